@@ -1,0 +1,47 @@
+package io.limiter.aop;
+
+import io.limiter.RateLimited;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Arrays;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.springframework.util.ClassUtils;
+
+/**
+ * One annotation, as it applies to one method of one bean class.
+ *
+ * @param method the method that runs
+ * @param source the method that carries the annotation, whose parameter names its author saw
+ * @param position its place among the method's limits, from 1
+ */
+record Annotated(RateLimited annotation, Class<?> type, Method method, Method source, int position) {
+
+    private static final Pattern LITERAL = Pattern.compile("[\\p{L}\\p{N}:._/-]+");
+
+    boolean hasLiteralKey() {
+        return LITERAL.matcher(annotation.key()).matches();
+    }
+
+    String place() {
+        return place(type, method);
+    }
+
+    static String place(Class<?> type, Method method) {
+        return owner(type, method).getName() + "." + method.getName()
+                + Arrays.stream(method.getParameterTypes())
+                        .map(Class::getSimpleName)
+                        .collect(Collectors.joining(", ", "(", ")"));
+    }
+
+    /** The class to name. A bean that is only a proxy, such as a repository, goes by its interface. */
+    static Class<?> owner(Class<?> type, Method method) {
+        if (!Proxy.isProxyClass(type)) {
+            return type;
+        }
+        return Arrays.stream(type.getInterfaces())
+                .filter(face -> ClassUtils.hasMethod(face, method.getName(), method.getParameterTypes()))
+                .findFirst()
+                .orElse(type);
+    }
+}

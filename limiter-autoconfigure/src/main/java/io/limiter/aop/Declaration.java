@@ -1,0 +1,20 @@
+package io.limiter.aop;
+
+import io.limiter.Charge;
+import io.limiter.OnOutage;
+import io.limiter.Window;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an annotation says about the limit that it names. Null is what it leaves open.
+ *
+ * @param place the method that carries it
+ */
+public record Declaration(
+        String name,
+        String place,
+        @Nullable Long max,
+        @Nullable Window window,
+        @Nullable String strategy,
+        Charge charge,
+        @Nullable OnOutage onOutage) {}

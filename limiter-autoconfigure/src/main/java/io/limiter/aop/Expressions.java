@@ -1,0 +1,167 @@
+package io.limiter.aop;
+
+import io.limiter.InvalidLimitException;
+import java.lang.reflect.Method;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.core.DefaultParameterNameDiscoverer;
+import org.springframework.core.ParameterNameDiscoverer;
+import org.springframework.expression.Expression;
+import org.springframework.expression.ParseException;
+import org.springframework.expression.common.LiteralExpression;
+import org.springframework.expression.spel.SpelNode;
+import org.springframework.expression.spel.ast.Assign;
+import org.springframework.expression.spel.ast.BeanReference;
+import org.springframework.expression.spel.ast.CompoundExpression;
+import org.springframework.expression.spel.ast.FunctionReference;
+import org.springframework.expression.spel.ast.Indexer;
+import org.springframework.expression.spel.ast.InlineMap;
+import org.springframework.expression.spel.ast.MethodReference;
+import org.springframework.expression.spel.ast.Projection;
+import org.springframework.expression.spel.ast.PropertyOrFieldReference;
+import org.springframework.expression.spel.ast.Selection;
+import org.springframework.expression.spel.ast.VariableReference;
+import org.springframework.expression.spel.standard.SpelExpression;
+import org.springframework.expression.spel.standard.SpelExpressionParser;
+
+/** Parses the expressions of one annotation, and finds at startup the mistakes that would only show in a call. */
+final class Expressions {
+
+    private static final SpelExpressionParser PARSER = new SpelExpressionParser();
+    private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
+
+    private final Map<String, Integer> parameters = new LinkedHashMap<>();
+    private final Set<String> requestVariables = new HashSet<>();
+    private final BeanFactory beans;
+    private final boolean namesMissing;
+
+    Expressions(Annotated limit, BeanFactory beans) {
+        this.beans = beans;
+        boolean named = limit.method().getParameterCount() == 0;
+        for (Method method : List.of(limit.source(), limit.method())) {
+            String[] names = NAMES.getParameterNames(method);
+            for (int i = 0; names != null && i < names.length; i++) {
+                parameters.putIfAbsent(names[i], i);
+                named = true;
+            }
+        }
+        this.namesMissing = !named;
+        for (int i = 0; i < limit.method().getParameterCount(); i++) {
+            parameters.putIfAbsent("p" + i, i);
+            parameters.putIfAbsent("a" + i, i);
+        }
+    }
+
+    Map<String, Integer> parameters() {
+        return parameters;
+    }
+
+    /** Those that the expressions parsed so far use. */
+    Set<String> requestVariables() {
+        return requestVariables;
+    }
+
+    /** A literal key that starts like a variable has most likely lost its {@code #}, and would limit everyone as one. */
+    Expression literal(String key) {
+        String start = key.split("\\.", 2)[0];
+        if (parameters.containsKey(start) || Variables.OF_REQUEST.contains(start)) {
+            throw new InvalidLimitException(
+                    "The key \"" + key + "\" is a literal, shared by all callers, but starts like the variable #"
+                            + start + ".",
+                    "Write \"#" + key + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
+        }
+        return new LiteralExpression(key);
+    }
+
+    /** Null for an attribute that is not set. */
+    @Nullable
+    Expression parse(String attribute, String text) {
+        if (text.isEmpty()) {
+            return null;
+        }
+        String subject = "The " + attribute + " \"" + text + "\"";
+        try {
+            SpelExpression expression = PARSER.parseRaw(text);
+            check(expression.getAST(), attribute, subject, false);
+            return expression;
+        } catch (ParseException | IllegalStateException | IllegalArgumentException e) {
+            if (e instanceof InvalidLimitException mistake) {
+                throw mistake;
+            }
+            throw new InvalidLimitException(
+                    subject + " is not a valid expression: " + e.getMessage(),
+                    "Write plain SpEL, such as #userId or {#item, #principalName}, with no #{...} or ${...} around it.");
+        }
+    }
+
+    /** {@code hasSubject}: whether a bare name here refers to something, as it does after a dot. */
+    private void check(SpelNode node, String attribute, String subject, boolean hasSubject) {
+        String text = node.toStringAST();
+        if (node instanceof VariableReference) {
+            checkVariable(text.substring(1), attribute, subject);
+        } else if (node instanceof BeanReference
+                && !beans.containsBean(text.substring(1).replace("'", ""))) {
+            throw new InvalidLimitException(
+                    subject + " uses " + text + ", but there is no such bean.", "Use the name of a bean.");
+        } else if (node instanceof Assign || node instanceof FunctionReference) {
+            throw new InvalidLimitException(
+                    subject + " assigns, or calls a #function.", "Compare with ==, and call beans with @.");
+        } else if (!hasSubject && (node instanceof PropertyOrFieldReference || node instanceof MethodReference)) {
+            throw new InvalidLimitException(
+                    subject + " uses the bare name " + text + ".",
+                    "Write #" + text + " for a parameter, @" + text + " for a bean, or '" + text + "' for text.");
+        }
+        boolean scopes = node instanceof Selection
+                || node instanceof Projection
+                || node instanceof Indexer
+                || node instanceof InlineMap;
+        for (int i = 0; i < node.getChildCount(); i++) {
+            SpelNode child = node.getChild(i);
+            if (scopes) {
+                checkInScope(child, attribute, subject);
+            } else {
+                check(child, attribute, subject, node instanceof CompoundExpression && i > 0);
+            }
+        }
+    }
+
+    // Inside [...] a bare name is an element's property or a map's key.
+    private void checkInScope(SpelNode node, String attribute, String subject) {
+        if (node instanceof VariableReference || node instanceof BeanReference) {
+            check(node, attribute, subject, true);
+        }
+        for (int i = 0; i < node.getChildCount(); i++) {
+            checkInScope(node.getChild(i), attribute, subject);
+        }
+    }
+
+    private void checkVariable(String name, String attribute, String subject) {
+        if (parameters.containsKey(name)
+                || name.equals("this")
+                || (name.equals("result") && attribute.equals("failureIf"))) {
+            return;
+        }
+        if (Variables.OF_REQUEST.contains(name)) {
+            requestVariables.add(name);
+        } else if (namesMissing) {
+            throw new InvalidLimitException(
+                    subject + " uses #" + name + ", but the class has no parameter names.",
+                    "Compile with -parameters, or refer to parameters by position, as in #p0.");
+        } else {
+            String known = Stream.concat(
+                            parameters.keySet().stream(),
+                            Variables.OF_REQUEST.stream().sorted())
+                    .map(variable -> "#" + variable)
+                    .collect(Collectors.joining(", "));
+            throw new InvalidLimitException(
+                    subject + " uses the unknown variable #" + name + ".", "Use one of " + known + ".");
+        }
+    }
+}

@@ -1,0 +1,194 @@
+package io.limiter.aop;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.InvalidLimitException;
+import io.limiter.OnOutage;
+import io.limiter.RateLimited;
+import io.limiter.Window;
+import io.limiter.engine.Durations;
+import io.limiter.engine.Rule;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.expression.BeanFactoryResolver;
+import org.springframework.core.MethodClassKey;
+import org.springframework.core.env.Environment;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+import org.springframework.expression.spel.support.StandardTypeLocator;
+import org.springframework.util.ClassUtils;
+
+/** All limited methods of the application. Reading them at startup is what turns a mistake into a startup error. */
+public final class LimitedMethods {
+
+    private final Map<MethodClassKey, LimitedMethod> byInvocation = new ConcurrentHashMap<>();
+    private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new HashMap<>();
+    private final Lock reading = new ReentrantLock();
+    private final Naming naming = new Naming();
+    private final StandardEvaluationContext shared = new StandardEvaluationContext();
+    private final ConfigurableListableBeanFactory beans;
+    private final Environment environment;
+    private final ZoneId zone;
+    private final Catalog catalog;
+    private volatile boolean scanned;
+
+    /** Turns what annotations say into limits in force. */
+    public interface Catalog {
+
+        void declare(List<Declaration> declarations);
+
+        Supplier<Rule> follow(String name);
+    }
+
+    public LimitedMethods(
+            ConfigurableListableBeanFactory beans, Environment environment, ZoneId zone, Catalog catalog) {
+        this.beans = beans;
+        this.environment = environment;
+        this.zone = zone;
+        this.catalog = catalog;
+        shared.setBeanResolver(new BeanFactoryResolver(beans));
+        shared.setTypeLocator(new StandardTypeLocator(beans.getBeanClassLoader()));
+    }
+
+    /** Whether a method is limited, and must know its request when it is called rather than when it is subscribed to. */
+    public static boolean isDecidedWhenCalled(Method method, Class<?> type) {
+        Map<Method, List<Annotated>> limited = Annotations.of(type);
+        return !limited.isEmpty()
+                && limited.containsKey(Annotations.specific(method, type))
+                && !Flow.isReactive(method);
+    }
+
+    /** Reads the class of every bean, without creating any. */
+    public void scan() {
+        Set<Class<?>> types = new LinkedHashSet<>();
+        for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
+            Class<?> type = AutoProxyUtils.determineTargetClass(beans, name);
+            // A bean that is not yet made may be declared as an interface. Its real class is read at its first call.
+            if (type != null && !Modifier.isAbstract(type.getModifiers())) {
+                types.add(ClassUtils.getUserClass(type));
+            }
+        }
+        read(types);
+        scanned = true;
+    }
+
+    /** For a call that comes while the application is still starting. */
+    public void scanOnce() {
+        if (!scanned) {
+            scan();
+        }
+    }
+
+    LimitedMethod get(Method invoked, Class<?> targetClass) {
+        MethodClassKey key = new MethodClassKey(invoked, targetClass);
+        LimitedMethod known = byInvocation.get(key);
+        if (known == null) {
+            scanOnce();
+            Class<?> type = ClassUtils.getUserClass(targetClass);
+            known = requireNonNull(read(Set.of(type)).get(0).get(Annotations.specific(invoked, type)));
+            byInvocation.put(key, known);
+        }
+        return known;
+    }
+
+    private List<Map<Method, LimitedMethod>> read(Set<Class<?>> types) {
+        reading.lock();
+        try {
+            List<Annotated> limits = types.stream()
+                    .filter(type -> !byClass.containsKey(type))
+                    .flatMap(type -> Annotations.of(type).values().stream())
+                    .flatMap(List::stream)
+                    .toList();
+            List<String> names = naming.name(limits, limit -> at(limit, () -> window(limit)));
+            catalog.declare(IntStream.range(0, limits.size())
+                    .mapToObj(i -> declaration(limits.get(i), names.get(i)))
+                    .toList());
+            Map<Class<?>, Map<Method, LimitedMethod>> read = new HashMap<>();
+            for (int i = 0; i < limits.size(); i++) {
+                Annotated limit = limits.get(i);
+                String name = names.get(i);
+                read.computeIfAbsent(limit.type(), type -> new HashMap<>())
+                        .computeIfAbsent(
+                                limit.method(),
+                                method -> new LimitedMethod(
+                                        limit.type(),
+                                        method,
+                                        new ArrayList<>(),
+                                        at(limit, () -> Flow.of(limit.type(), method))))
+                        .sites()
+                        .add(at(limit, () -> site(limit, name)));
+            }
+            byClass.putAll(read);
+            return types.stream()
+                    .map(type -> byClass.getOrDefault(type, Map.of()))
+                    .toList();
+        } finally {
+            reading.unlock();
+        }
+    }
+
+    private Site site(Annotated limit, String name) {
+        Site site = new Site(
+                limit,
+                catalog.follow(name),
+                shared,
+                beans,
+                resolve(limit.annotation().message()));
+        if (!site.requestVariables().isEmpty()
+                && !ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {
+            throw new InvalidLimitException(
+                    "#" + site.requestVariables().iterator().next() + " needs a request, and there is no web stack.",
+                    "Take the value as a parameter.");
+        }
+        return site;
+    }
+
+    private Declaration declaration(Annotated limit, String name) {
+        RateLimited annotation = limit.annotation();
+        String strategy = at(limit, () -> resolve(annotation.strategy()));
+        return new Declaration(
+                name,
+                limit.place(),
+                annotation.max() == RateLimited.UNSET ? null : annotation.max(),
+                window(limit),
+                strategy.isEmpty() ? null : strategy,
+                annotation.charge(),
+                annotation.onOutage() == OnOutage.DEFAULT ? null : annotation.onOutage());
+    }
+
+    private @Nullable Window window(Annotated limit) {
+        String window = limit.annotation().window();
+        return window.isEmpty() ? null : Durations.window(resolve(window), zone);
+    }
+
+    private String resolve(String text) {
+        try {
+            return environment.resolveRequiredPlaceholders(text);
+        } catch (IllegalArgumentException e) {
+            throw new InvalidLimitException(
+                    e.getMessage() + ".", "Set that property, or give the placeholder a default.");
+        }
+    }
+
+    private static <T extends @Nullable Object> T at(Annotated limit, Supplier<T> work) {
+        try {
+            return work.get();
+        } catch (InvalidLimitException e) {
+            throw e.at(limit.place());
+        }
+    }
+}

@@ -1,0 +1,78 @@
+package io.limiter.aop;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.engine.Engine;
+import java.lang.reflect.Method;
+import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.aspectj.lang.annotation.Around;
+import org.aspectj.lang.annotation.Aspect;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.aspectj.AspectJExpressionPointcut;
+import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.StaticMethodMatcherPointcut;
+import org.springframework.core.Ordered;
+
+/** Intercepts the calls of limited methods. */
+@Aspect
+public final class RateLimitAspect implements Ordered {
+
+    /** After Spring Security's checks (100 to 600), and outside transactions and caching, which come last. */
+    static final int ORDER = 1000;
+
+    private static final String ANNOTATED =
+            "@annotation(io.limiter.RateLimited) || @annotation(io.limiter.RateLimited.List)";
+
+    private final LimitedMethods methods;
+    private final Engine engine;
+    private final @Nullable Web web;
+
+    public RateLimitAspect(LimitedMethods methods, Engine engine, @Nullable Web web) {
+        this.methods = methods;
+        this.engine = engine;
+        this.web = web;
+    }
+
+    /**
+     * Takes the limited methods that {@code @annotation} misses, and only those: inherited, composed and type-level
+     * annotations.
+     */
+    public static Advisor advisorForTheRest(Supplier<RateLimitAspect> aspect) {
+        AspectJExpressionPointcut annotated = new AspectJExpressionPointcut();
+        annotated.setExpression(ANNOTATED);
+        StaticMethodMatcherPointcut rest = new StaticMethodMatcherPointcut() {
+            @Override
+            public boolean matches(Method method, Class<?> type) {
+                return Annotations.of(type).containsKey(Annotations.specific(method, type))
+                        && !annotated.matches(method, type);
+            }
+        };
+        rest.setClassFilter(type -> !Annotations.of(type).isEmpty());
+        DefaultPointcutAdvisor advisor = new DefaultPointcutAdvisor(
+                rest, (MethodInterceptor) invocation -> aspect.get().intercept(invocation));
+        advisor.setOrder(ORDER);
+        return advisor;
+    }
+
+    /** Proceeds through Spring's invocation rather than the join point, as that can be resumed on another thread. */
+    @Around(ANNOTATED)
+    public @Nullable Object limit() throws Throwable {
+        return intercept(ExposeInvocationInterceptor.currentInvocation());
+    }
+
+    @Override
+    public int getOrder() {
+        return ORDER;
+    }
+
+    private @Nullable Object intercept(MethodInvocation invocation) throws Throwable {
+        LimitedMethod method = methods.get(
+                invocation.getMethod(), requireNonNull(invocation.getThis()).getClass());
+        return method.flow().run(new LimitedCall.Intercepted(engine, web, method, (ProxyMethodInvocation) invocation));
+    }
+}

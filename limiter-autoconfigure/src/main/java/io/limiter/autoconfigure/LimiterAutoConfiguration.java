@@ -1,0 +1,185 @@
+package io.limiter.autoconfigure;
+
+import io.limiter.DecisionListener;
+import io.limiter.InMemoryCounters;
+import io.limiter.RateLimiter;
+import io.limiter.aop.LimitedMethods;
+import io.limiter.aop.RateLimitAspect;
+import io.limiter.aop.Web;
+import io.limiter.engine.DefaultRateLimiter;
+import io.limiter.engine.Engine;
+import io.limiter.engine.Limits;
+import io.limiter.engine.Strategies;
+import io.limiter.engine.Threads;
+import io.limiter.redis.RedisStore;
+import io.limiter.spi.CounterStrategy;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import org.springframework.aop.Advisor;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.DependsOn;
+import org.springframework.context.annotation.EnableAspectJAutoProxy;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.ImportRuntimeHints;
+import org.springframework.context.annotation.Role;
+import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.function.SingletonSupplier;
+import reactor.core.scheduler.Schedulers;
+
+/**
+ * Wires the limiter. It looks the application's beans up when it needs them, so it has no order among Boot's
+ * auto-configurations, whose names differ between Boot 3 and 4. A test slice imports this one class.
+ */
+@AutoConfiguration
+@EnableAspectJAutoProxy
+@Import({
+    AopAutoConfiguration.class,
+    WebConfiguration.Servlet.class,
+    WebConfiguration.Reactive.class,
+    ObserveConfiguration.class
+})
+@ImportRuntimeHints(LimiterRuntimeHints.class)
+public class LimiterAutoConfiguration {
+
+    private static final boolean REACTOR_PRESENT =
+            ClassUtils.isPresent("reactor.core.scheduler.Schedulers", LimiterAutoConfiguration.class.getClassLoader());
+
+    /** The properties as they were at startup. Wrapped, as Boot would bind a bean of their own type again. */
+    record Configured(LimiterProperties properties) {}
+
+    @Bean
+    Configured limiterConfigured(Environment environment) {
+        return new Configured(PropertiesReader.read(environment));
+    }
+
+    @Bean
+    Threads limiterThreads() {
+        return new Threads();
+    }
+
+    @Bean
+    Backend limiterBackend(Configured configured, Environment environment, Threads threads, ListableBeanFactory beans) {
+        String application =
+                environment.getProperty("spring.application.name", "").strip();
+        return new Backend(configured.properties, application, threads, beans);
+    }
+
+    @Bean
+    Strategies limiterStrategies(Backend backend, Threads threads, ListableBeanFactory beans) {
+        return new Strategies(backend.strategies(), beans.getBeansOfType(CounterStrategy.class), threads);
+    }
+
+    @Bean
+    Limits limiterLimits(Configured configured, Strategies strategies, ObjectProvider<LimitedMethods> methods) {
+        Supplier<LimitedMethods> all = SingletonSupplier.of(methods::getObject);
+        return new Limits(
+                strategies, configured.properties.enabled(), () -> all.get().scanOnce());
+    }
+
+    @Bean
+    LimitCatalog limiterCatalog(Configured configured, Strategies strategies, Limits limits) {
+        return new LimitCatalog(configured.properties, strategies, limits);
+    }
+
+    @Bean
+    LimitedMethods limiterMethods(
+            ConfigurableListableBeanFactory beans,
+            Environment environment,
+            Configured configured,
+            LimitCatalog catalog) {
+        return new LimitedMethods(beans, environment, configured.properties.zone(), catalog);
+    }
+
+    /** Depends on the backend so that it closes first: waiting calls end before their connection does. */
+    @Bean
+    @DependsOn("limiterBackend")
+    Engine limiterEngine(Configured configured, Threads threads, Listeners listeners) {
+        LimiterProperties properties = configured.properties;
+        Engine.Settings settings = new Engine.Settings(
+                properties.timeout(),
+                properties.onOutage(),
+                properties.refusalCache().ttl(),
+                properties.refusalCache().size(),
+                properties.maxWaiters());
+        return new Engine(
+                settings, threads, listeners.all, () -> REACTOR_PRESENT && Schedulers.isInNonBlockingThread());
+    }
+
+    /** Filled once all beans exist, since a listener may itself use the limiter. */
+    record Listeners(List<DecisionListener> all) {}
+
+    @Bean
+    Listeners limiterListeners() {
+        return new Listeners(new CopyOnWriteArrayList<>());
+    }
+
+    /** Not named rateLimiter, which applications often use for a bean of another library's. */
+    @Bean
+    @ConditionalOnMissingBean
+    RateLimiter limiterRateLimiter(Limits limits, Engine engine) {
+        return new DefaultRateLimiter(limits, engine);
+    }
+
+    @Bean
+    @ConditionalOnProperty(name = "limiter.store", havingValue = "memory")
+    InMemoryCounters limiterInMemoryCounters(Backend backend, Engine engine) {
+        return () -> {
+            backend.memory().clear();
+            engine.forgetRefusals();
+        };
+    }
+
+    @Bean
+    RateLimitAspect limiterAspect(LimitedMethods methods, Engine engine, ObjectProvider<Web> web) {
+        return new RateLimitAspect(methods, engine, web.getIfAvailable());
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor limiterAdvisor(ObjectProvider<RateLimitAspect> aspect) {
+        return RateLimitAspect.advisorForTheRest(SingletonSupplier.of(aspect::getObject));
+    }
+
+    @Bean
+    LiveTuning limiterLiveTuning(Environment environment, ObjectProvider<LimitCatalog> catalog) {
+        return new LiveTuning(environment, catalog::getObject);
+    }
+
+    /** Checks every limit, then gets the connection and the scripts ready for the first call. */
+    @Bean
+    SmartInitializingSingleton limiterStartup(
+            LimitedMethods methods,
+            LimitCatalog catalog,
+            Limits limits,
+            Engine engine,
+            Backend backend,
+            Listeners listeners,
+            ObjectProvider<DecisionListener> listenerBeans) {
+        return () -> {
+            methods.scan();
+            catalog.checkComplete();
+            listenerBeans.orderedStream().forEach(listeners.all::add);
+            backend.redis().ifPresent(redis -> {
+                redis.awaitWarmUp();
+                Set<String> unwarmed = new HashSet<>(RedisStore.STRATEGIES);
+                limits.all().stream()
+                        .filter(rule ->
+                                rule.isActive() && unwarmed.remove(rule.limit().strategy()))
+                        .forEach(engine::warmUp);
+            });
+        };
+    }
+}

@@ -1,0 +1,133 @@
+package io.limiter.autoconfigure;
+
+import io.limiter.Charge;
+import io.limiter.InvalidLimitException;
+import io.limiter.OnOutage;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.StringUtils;
+
+/**
+ * The {@code limiter.*} properties.
+ *
+ * @param enabled Whether to limit at all. When false, every call runs and Redis is not used.
+ * @param strategy Strategy of the limits that name none.
+ * @param store Where counters are kept. Memory is for tests: it counts in fixed windows, for one instance.
+ * @param keyPrefix Start of every Redis key. The application's name follows it.
+ * @param timeout Longest that a call waits for Redis, connecting and queueing included.
+ * @param onOutage What decides a call while Redis gives no answer, for limits that do not say.
+ * @param zone Time zone of calendar windows.
+ * @param trustedProxies Addresses and ranges of the proxies whose X-Forwarded-For header is believed.
+ * @param maxWaiters Most calls that may wait for a permit at once. Further ones are refused.
+ * @param http Responses.
+ * @param refusalCache Refusals that are remembered.
+ * @param limits Settings of single limits, by name. They override the annotation of that name.
+ */
+@ConfigurationProperties("limiter")
+public record LimiterProperties(
+        @DefaultValue("true") boolean enabled,
+        @DefaultValue("fixed-window") String strategy,
+        @DefaultValue("redis") Store store,
+        @DefaultValue("limiter") String keyPrefix,
+        @DefaultValue("500ms") Duration timeout,
+        @DefaultValue("local") OnOutage onOutage,
+        @DefaultValue("UTC") ZoneId zone,
+        @DefaultValue List<String> trustedProxies,
+        @DefaultValue("1000") int maxWaiters,
+        @DefaultValue Http http,
+        @DefaultValue RefusalCache refusalCache,
+        @DefaultValue Map<String, Limit> limits) {
+
+    public LimiterProperties {
+        keyPrefix = StringUtils.trimTrailingCharacter(keyPrefix.strip(), ':');
+        check(keyPrefix.matches("[\\w.:/-]{1,32}"), "key-prefix", "1 to 32 letters, digits and :._-/");
+        check(timeout.toMillis() >= 10 && timeout.toMinutes() < 10, "timeout", "a duration from 10ms to under 10m");
+        check(maxWaiters >= 0, "max-waiters", "0 or more");
+    }
+
+    private static void check(boolean valid, String property, String range) {
+        if (!valid) {
+            throw new InvalidLimitException("limiter." + property + " is out of range.", "Use " + range + ".");
+        }
+    }
+
+    /** Where counters are kept. */
+    public enum Store {
+        /** In Redis, shared by all instances. */
+        REDIS,
+        /** In this JVM. */
+        MEMORY
+    }
+
+    /** How responses show a limit's counts. */
+    public enum HeaderStyle {
+        /** X-RateLimit-Limit, X-RateLimit-Remaining and X-RateLimit-Reset. */
+        X_RATELIMIT,
+        /** RateLimit-Policy and RateLimit, as in draft-ietf-httpapi-ratelimit-headers-10. */
+        IETF,
+        /** Not at all. A refusal still has Retry-After. */
+        NONE
+    }
+
+    /**
+     * The {@code limiter.http.*} properties.
+     *
+     * @param headers How responses show a limit's counts.
+     */
+    public record Http(@DefaultValue("x-ratelimit") HeaderStyle headers) {}
+
+    /**
+     * The {@code limiter.refusal-cache.*} properties.
+     *
+     * @param ttl Longest that an exhausted key is refused without asking Redis. 0 always asks.
+     * @param size Most exhausted keys that are remembered.
+     */
+    public record RefusalCache(
+            @DefaultValue("100ms") Duration ttl,
+            @DefaultValue("20000") int size) {
+
+        public RefusalCache {
+            check(!ttl.isNegative() && ttl.toDays() < 1, "refusal-cache.ttl", "a duration from 0s to under 1d");
+            check(size >= 0, "refusal-cache.size", "0 or more");
+        }
+    }
+
+    /**
+     * The {@code limiter.limits.<name>.*} properties. What is not set stays as the annotation has it.
+     *
+     * @param max Permits per window.
+     * @param window A duration with its unit, calendar-day or calendar-month.
+     * @param strategy A built-in strategy, or the name of a CounterStrategy bean.
+     * @param burst Permits that a token bucket holds. Defaults to the max.
+     * @param plans Max for each value of the annotation's plan.
+     * @param charge Which calls keep their permits.
+     * @param penalty How long a key that exceeds the limit is refused.
+     * @param maxWait How long a call may wait for a permit before it is refused.
+     * @param onOutage What decides a call while Redis gives no answer.
+     * @param shadow Whether to count and report, and never refuse.
+     * @param prefetch Whether a busy key takes permits in blocks and spends them in memory.
+     * @param headers Whether responses show the counts. Defaults to true if the charge is always.
+     * @param enabled Whether the limit applies.
+     * @param programmatic Whether the limit is used from code, so that no annotation needs to name it.
+     */
+    public record Limit(
+            @Nullable Long max,
+            @Nullable String window,
+            @Nullable String strategy,
+            @Nullable Long burst,
+            @DefaultValue Map<String, Long> plans,
+            @Nullable Charge charge,
+            @Nullable Duration penalty,
+            @Nullable Duration maxWait,
+            @Nullable OnOutage onOutage,
+            boolean shadow,
+            boolean prefetch,
+            @Nullable Boolean headers,
+            @DefaultValue("true") boolean enabled,
+            boolean programmatic) {}
+}

@@ -1,0 +1,98 @@
+package io.limiter.engine;
+
+import io.limiter.Decision;
+import io.limiter.InvalidCallException;
+import io.limiter.RateLimit;
+import io.limiter.RateLimiter;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The {@link RateLimiter} bean: finds the limit by name and hands the call to the engine. */
+public final class DefaultRateLimiter implements RateLimiter {
+
+    private final Limits limits;
+    private final Engine engine;
+
+    public DefaultRateLimiter(Limits limits, Engine engine) {
+        this.limits = limits;
+        this.engine = engine;
+    }
+
+    @Override
+    public Decision tryAcquire(String name, @Nullable Object key, long cost, @Nullable String plan) {
+        Ask ask = rule(name).askKeyed(key, cost, plan);
+        return ask.rule().isActive() ? decision(engine.decide(List.of(ask))) : unlimited(ask);
+    }
+
+    @Override
+    public CompletableFuture<Decision> tryAcquireAsync(
+            String name, @Nullable Object key, long cost, @Nullable String plan) {
+        try {
+            Ask ask = rule(name).askKeyed(key, cost, plan);
+            return ask.rule().isActive()
+                    ? engine.decideAsync(List.of(ask), engine.callbacks()).thenApply(DefaultRateLimiter::decision)
+                    : CompletableFuture.completedFuture(unlimited(ask));
+        } catch (InvalidCallException e) {
+            return CompletableFuture.failedFuture(e);
+        }
+    }
+
+    @Override
+    public void refund(Decision decision) {
+        engine.giveBack(refundable(decision));
+    }
+
+    @Override
+    public CompletableFuture<Void> refundAsync(Decision decision) {
+        return engine.giveBackAsync(refundable(decision), engine.callbacks());
+    }
+
+    @Override
+    public Decision peek(String name, @Nullable Object key, @Nullable String plan) {
+        Ask ask = rule(name).ask(key, 1, plan);
+        return ask.rule().isActive() ? engine.peek(ask) : unlimited(ask);
+    }
+
+    @Override
+    public void reset(String name, @Nullable Object key) {
+        engine.reset(rule(name).ask(key, 0, null));
+    }
+
+    @Override
+    public RateLimit limit(String name) {
+        return rule(name).limit();
+    }
+
+    @Override
+    public void define(RateLimit limit) {
+        limits.define(limit);
+    }
+
+    private Rule rule(String name) {
+        return limits.follow(name).get();
+    }
+
+    private static Decision decision(Verdict verdict) {
+        if (verdict.unavailable() != null) {
+            throw verdict.unavailable();
+        }
+        return verdict.first();
+    }
+
+    private static Decision unlimited(Ask ask) {
+        return Ruling.of(ask, Ruling.untouched(ask));
+    }
+
+    private static List<Ruling> refundable(Decision decision) {
+        RateLimit limit = decision.limit();
+        if (!(decision instanceof Ruling ruling)) {
+            throw new InvalidCallException(limit.name(), "only a decision of this limiter can be refunded");
+        }
+        if (!ruling.ask().rule().route().isAtomic()) {
+            throw new InvalidCallException(
+                    limit.name(), "strategy '" + limit.strategy() + "' cannot give permits back");
+        }
+        return List.of(ruling);
+    }
+}

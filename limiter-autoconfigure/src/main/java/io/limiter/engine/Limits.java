@@ -1,0 +1,112 @@
+package io.limiter.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.InvalidCallException;
+import io.limiter.InvalidLimitException;
+import io.limiter.RateLimit;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+
+/** The limits in force, by name. */
+public final class Limits {
+
+    private static final int MOST_LIMITS = 100_000;
+
+    private final Map<String, Slot> slots = new ConcurrentHashMap<>();
+    private final Lock changing = new ReentrantLock();
+    private final Strategies strategies;
+    private final boolean limiting;
+    private final Runnable loader;
+
+    /** The loader defines the application's limits, for a call that comes before startup has done so. */
+    public Limits(Strategies strategies, boolean limiting, Runnable loader) {
+        this.strategies = strategies;
+        this.limiting = limiting;
+        this.loader = loader;
+    }
+
+    /** Checks a limit against its strategy. Throws {@link InvalidLimitException} if it cannot work. */
+    public Rule check(RateLimit limit) {
+        return new Rule(limit, strategies, limiting);
+    }
+
+    /** Puts rules in force, each in place of the one of its name. */
+    public void install(Collection<Rule> rules) {
+        changing.lock();
+        try {
+            long added = rules.stream()
+                    .filter(rule -> !slots.containsKey(rule.limit().name()))
+                    .count();
+            if (slots.size() + added > MOST_LIMITS) {
+                throw new InvalidLimitException(
+                        "There are more than " + MOST_LIMITS + " limits.", "Use keys or plans to tell callers apart.");
+            }
+            for (Rule rule : rules) {
+                slots.computeIfAbsent(rule.limit().name(), name -> new Slot(rule)).rule = rule;
+            }
+        } finally {
+            changing.unlock();
+        }
+    }
+
+    /** Adds or replaces one limit. */
+    public void define(RateLimit limit) {
+        loader.run();
+        install(List.of(check(limit)));
+    }
+
+    /** Supplies whichever rule has this name at the time. Throws {@link InvalidCallException} if none has. */
+    public Supplier<Rule> follow(String name) {
+        Slot slot = slots.get(name);
+        return slot != null ? slot : find(name);
+    }
+
+    /** All rules, by name. */
+    public List<Rule> all() {
+        return slots.values().stream()
+                .map(Slot::get)
+                .sorted(Comparator.comparing(rule -> rule.limit().name()))
+                .toList();
+    }
+
+    // An environment variable cannot spell a name exactly, so a limit that only it defines is found by relaxed name.
+    private Slot find(String name) {
+        loader.run();
+        Slot exact = slots.get(name);
+        if (exact != null) {
+            return exact;
+        }
+        String relaxed = Names.relaxed(name);
+        List<String> alike = slots.keySet().stream()
+                .filter(known -> Names.relaxed(known).equals(relaxed))
+                .toList();
+        if (alike.size() != 1) {
+            throw new InvalidCallException(
+                    name,
+                    "there is no such limit; name it in an annotation, or under "
+                            + "limiter.limits with programmatic: true");
+        }
+        return requireNonNull(slots.get(alike.get(0)));
+    }
+
+    private static final class Slot implements Supplier<Rule> {
+
+        private volatile Rule rule;
+
+        Slot(Rule rule) {
+            this.rule = rule;
+        }
+
+        @Override
+        public Rule get() {
+            return rule;
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package io.limiter.engine;
+
+import io.limiter.Charge;
+import io.limiter.OnOutage;
+import io.limiter.RateLimit;
+import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
+
+/** Decides for a limit whose counter is out of reach. */
+final class OutagePolicy {
+
+    private static final Count DENIED = new Count(false, 0, 1000, 1000, 0);
+
+    private final MemoryStrategy local = new MemoryStrategy();
+    private final OnOutage byDefault;
+    private final Refusals refusals;
+
+    OutagePolicy(OnOutage byDefault, Refusals refusals) {
+        this.byDefault = byDefault == OnOutage.DEFAULT ? OnOutage.LOCAL : byDefault;
+        this.refusals = refusals;
+    }
+
+    OnOutage of(RateLimit limit) {
+        if (limit.onOutage() != OnOutage.DEFAULT) {
+            return limit.onOutage();
+        }
+        return limit.charge() == Charge.ON_SUCCESS ? OnOutage.DENY : byDefault;
+    }
+
+    /**
+     * The policy for a claim that just failed. While the store is well and only this instance is behind, counting in
+     * memory would let calls past a limit that still holds.
+     */
+    OnOutage choose(Ask ask) {
+        OnOutage policy = of(ask.limit());
+        return policy == OnOutage.LOCAL && ask.rule().route().isBacklogged(ask.claim()) ? OnOutage.DENY : policy;
+    }
+
+    /** {@code late} gives back what the unanswered claim takes, should it be granted after all. */
+    Ruling decide(Ask ask, OnOutage policy, Ruling.Grant late) {
+        Claim claim = ask.claim();
+        if (ask.isHopeless()) {
+            return new Ruling(ask, Ruling.hopeless(DENIED), true, late);
+        }
+        if (policy == OnOutage.ALLOW || claim.cost() == 0) {
+            return new Ruling(ask, Ruling.untouched(ask), true, late);
+        }
+        Count refusal = policy == OnOutage.DENY ? DENIED : refusals.lastKnown(ask, System.nanoTime());
+        Count count = refusal != null ? refusal : local.take(claim);
+        return new Ruling(
+                ask,
+                count,
+                true,
+                !count.allowed()
+                        ? late
+                        : () -> {
+                            late.giveBack();
+                            return local.refund(claim, count.stamp());
+                        });
+    }
+
+    void reset(Claim claim) {
+        local.reset(claim);
+    }
+}

@@ -1,0 +1,36 @@
+package io.limiter.redis;
+
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Commands that succeed or fail together, and the jobs that they serve. */
+sealed interface Call permits ScriptCall, Call.Plain {
+
+    List<? extends Job> jobs();
+
+    /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
+    List<Command> commands(Scripts scripts, Set<String> loaded);
+
+    /** Hands out replies, of which none is an error that concerns the node. */
+    void complete(List<@Nullable Object> replies);
+
+    /** The commands of one job. */
+    record Plain(CommandJob job) implements Call {
+
+        @Override
+        public List<CommandJob> jobs() {
+            return List.of(job);
+        }
+
+        @Override
+        public List<Command> commands(Scripts scripts, Set<String> loaded) {
+            return job.commands();
+        }
+
+        @Override
+        public void complete(List<@Nullable Object> replies) {
+            job.result().complete(replies);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package io.limiter.redis;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.RateLimit;
+import io.limiter.spi.Claim;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.util.DigestUtils;
+
+/**
+ * Names Redis keys: {@code <prefix>:<application>:<limit>:<strategy letter><window>:{<key>}}. This is the stored
+ * format. The braces make Cluster place a key by its value, so the limits of one caller share a slot.
+ */
+final class KeyFormat {
+
+    private static final int LONGEST_APPLICATION = 32;
+    private static final int LONGEST_LIMIT = 40;
+    private static final int HASH_LENGTH = 16;
+    private static final Map<String, Character> LETTERS = Map.of(
+            "fixed-window",
+            'f',
+            "sliding-window",
+            'w',
+            "sliding-log",
+            'l',
+            "token-bucket",
+            't',
+            "ttl-repair",
+            'r',
+            "time-bucket",
+            'b');
+
+    private final String root;
+    private final Map<String, Stem> stems = new ConcurrentHashMap<>();
+
+    private record Stem(RateLimit limit, String text) {}
+
+    KeyFormat(String prefix, String application) {
+        root = prefix + ":" + (application.isEmpty() ? "" : segment(application, LONGEST_APPLICATION) + ":");
+    }
+
+    static char letter(RateLimit limit) {
+        return requireNonNull(LETTERS.get(limit.strategy()));
+    }
+
+    String counter(Claim claim) {
+        return stem(claim.limit()) + claim.key() + "}";
+    }
+
+    static String penalty(String counter) {
+        return counter + ":p";
+    }
+
+    static String bucket(String counter, long number) {
+        return counter + ":" + Long.toString(number, Character.MAX_RADIX);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A changed limit is a new object, and equals would cost more than the rest.
+    private String stem(RateLimit limit) {
+        Stem stem = stems.get(limit.name());
+        if (stem == null || stem.limit != limit) {
+            String name = segment(limit.name(), LONGEST_LIMIT);
+            stem = new Stem(limit, root + name + ":" + letter(limit) + limit.window() + ":{");
+            stems.put(limit.name(), stem);
+        }
+        return stem.text;
+    }
+
+    private static String segment(String name, int longest) {
+        String escaped = URLEncoder.encode(name, StandardCharsets.UTF_8);
+        if (escaped.length() <= longest) {
+            return escaped;
+        }
+        String hash = DigestUtils.md5DigestAsHex(escaped.getBytes(StandardCharsets.US_ASCII));
+        return escaped.substring(0, longest - HASH_LENGTH - 1) + "#" + hash.substring(0, HASH_LENGTH);
+    }
+}

@@ -1,0 +1,72 @@
+package io.limiter.redis;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
+import io.limiter.spi.CounterStrategy;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/** What the strategies of plain commands share: a counter that every call increments, refused or not. */
+abstract class PlainStrategy implements CounterStrategy {
+
+    private final Shards shards;
+
+    PlainStrategy(Shards shards) {
+        this.shards = shards;
+    }
+
+    /** The key that counts for this claim now. */
+    abstract String key(Claim claim);
+
+    @Override
+    public final CompletionStage<?> reset(Claim claim) {
+        return send(claim, Command.of("DEL", key(claim)));
+    }
+
+    @Override
+    public final boolean isBacklogged(Claim claim) {
+        return shards.isBacklogged(claim);
+    }
+
+    /** The permits used, this claim's included, and the reply to the command that went with the increment. */
+    record Counted(long used, long companion) {
+
+        Count toCount(Claim claim, long millisLeft) {
+            return Count.inWindow(
+                    claim.cost() == 0 || used <= claim.max(), claim.max() - used, used == 0 ? 0 : millisLeft, 0);
+        }
+    }
+
+    /** Increments the key and sends another command in the same write. A key that holds no count starts again. */
+    final CompletableFuture<Counted> increment(Claim claim, String key, Command companion) {
+        Command count = claim.cost() == 0 ? Command.of("GET", key) : Command.of("INCRBY", key, claim.cost());
+        return send(claim, count, companion).thenCompose(replies -> {
+            Counted counted = read(replies);
+            return counted != null
+                    ? CompletableFuture.completedFuture(counted)
+                    : send(claim, Command.of("DEL", key), count, companion)
+                            .thenApply(again -> requireNonNull(read(again.subList(1, 3))));
+        });
+    }
+
+    final CompletableFuture<List<@Nullable Object>> send(Claim claim, Command... commands) {
+        CommandJob job = new CommandJob(shards.slot(claim), claim, commands);
+        shards.submit(job);
+        return job.result();
+    }
+
+    private static @Nullable Counted read(List<@Nullable Object> replies) {
+        Object count = replies.get(0);
+        if (count == null || count instanceof byte[]) {
+            String text = count == null ? "0" : Command.text(count);
+            count = text.matches("\\d{1,18}") ? Long.valueOf(text) : null;
+        }
+        return count instanceof Long used && used >= 0 && replies.get(1) instanceof Long companion
+                ? new Counted(used, companion)
+                : null;
+    }
+}

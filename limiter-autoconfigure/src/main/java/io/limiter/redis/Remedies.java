@@ -1,0 +1,50 @@
+package io.limiter.redis;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** What an operator can do about the errors that waiting will not cure. */
+record Remedies(String keyPrefix) {
+
+    private static final String PLAIN = "+incrby +get +pttl +pexpire +del";
+    private static final String SCRIPTS = "+eval +evalsha +time +mget +set +pttl +del";
+    private static final String LOG = SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat";
+    private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts.";
+
+    /** Null for an error that may pass by itself. With no strategy, the error came while connecting. */
+    @Nullable
+    String forError(String error, @Nullable String strategy) {
+        if (mentions(error, "WRONGPASS", "NOAUTH", "invalid password", "ERR AUTH")) {
+            return "Check spring.data.redis.username and spring.data.redis.password.";
+        }
+        if (mentions(
+                error, "SSLHandshakeException", "SSLPeerUnverifiedException", "CertPath", "CertificateException")) {
+            return "Check spring.data.redis.ssl and the certificates that it trusts.";
+        }
+        if (mentions(error, "DB index is out of range", "SELECT is not allowed")) {
+            return "Check spring.data.redis.database.";
+        }
+        if (mentions(error, "knows of no primary", "cluster support disabled")) {
+            return "Check spring.data.redis.sentinel.master or spring.data.redis.cluster.nodes.";
+        }
+        if (mentions(error, "OOM ")) {
+            return "Free memory in Redis, or raise its maxmemory.";
+        }
+        boolean plain = "ttl-repair".equals(strategy) || "time-bucket".equals(strategy);
+        if (mentions(error, "NOPERM", "user executing the script", "ACL failure")) {
+            String rights = strategy == null
+                    ? "+ping +select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"
+                    : plain ? PLAIN : strategy.equals("sliding-log") ? LOG : SCRIPTS;
+            return "Run ACL SETUSER <user> ~" + keyPrefix + ":* " + rights
+                    + (plain || strategy == null ? "" : " or " + OR_PLAIN);
+        }
+        if (strategy != null && !plain && mentions(error, "unknown command", "Unknown Redis command", "disabled")) {
+            return "Enable EVAL and EVALSHA, or " + OR_PLAIN;
+        }
+        return mentions(error, "syntax error") ? "Use Redis 6.2 or later, or " + OR_PLAIN : null;
+    }
+
+    private static boolean mentions(String error, String... phrases) {
+        return Arrays.stream(phrases).anyMatch(error::contains);
+    }
+}

@@ -1,0 +1,62 @@
+package io.limiter.redis;
+
+import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Claims that the script takes all or none of, or one claim that it gives back. */
+final class ScriptJob extends Job {
+
+    private static final int LOG_WEIGHT = 4;
+    private static final int LOG_REFUND_WEIGHT = 32;
+
+    private final List<Claim> claims;
+    private final List<String> keys;
+    private final @Nullable Long refundStamp;
+    private final int weight;
+    private final CompletableFuture<List<Count>> counts = new CompletableFuture<>();
+
+    ScriptJob(int slot, List<Claim> claims, List<String> keys, @Nullable Long refundStamp) {
+        super(slot, claims.get(0));
+        this.claims = claims;
+        this.keys = keys;
+        this.refundStamp = refundStamp;
+        int total = 0;
+        for (Claim claim : claims) {
+            boolean log = claim.limit().strategy().equals("sliding-log");
+            total += !log ? 1 : refundStamp == null ? LOG_WEIGHT : LOG_REFUND_WEIGHT;
+        }
+        this.weight = total;
+    }
+
+    List<Claim> claims() {
+        return claims;
+    }
+
+    /** The counter of each claim. */
+    List<String> keys() {
+        return keys;
+    }
+
+    @Nullable
+    Long refundStamp() {
+        return refundStamp;
+    }
+
+    @Override
+    int weight() {
+        return weight;
+    }
+
+    @Override
+    CompletableFuture<List<Count>> result() {
+        return counts;
+    }
+
+    @Override
+    boolean outlastsOutage() {
+        return refundStamp != null;
+    }
+}

@@ -1,0 +1,51 @@
+package io.limiter.redis;
+
+import io.limiter.RateLimit;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.data.redis.core.script.RedisScript;
+
+/** Puts together the script for each mix of strategies, so that a batch does not pay for those that it does not use. */
+final class Scripts {
+
+    private static final List<String> STRATEGIES =
+            List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket");
+
+    private final Script[] byMix = new Script[1 << STRATEGIES.size()];
+
+    record Script(String text, String sha) {}
+
+    /** {@code clock} is Lua that sets {@code now_us}. */
+    Scripts(String clock) {
+        List<String> strategies = STRATEGIES.stream().map(Scripts::source).toList();
+        String start = clock + source("common");
+        String end = source("batch");
+        for (int mix = 0; mix < byMix.length; mix++) {
+            StringBuilder text = new StringBuilder(start);
+            for (int i = 0; i < strategies.size(); i++) {
+                text.append((mix & (1 << i)) == 0 ? "" : strategies.get(i));
+            }
+            RedisScript<?> script = RedisScript.of(text.append(end).toString());
+            byMix[mix] = new Script(script.getScriptAsString(), script.getSha1());
+        }
+    }
+
+    static int mixOf(RateLimit limit) {
+        return 1 << STRATEGIES.indexOf(limit.strategy());
+    }
+
+    Script forMix(int mix) {
+        return byMix[mix];
+    }
+
+    static String source(String name) {
+        try {
+            return new ClassPathResource(name + ".lua", Scripts.class).getContentAsString(StandardCharsets.UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

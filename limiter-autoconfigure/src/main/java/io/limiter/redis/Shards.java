@@ -1,0 +1,252 @@
+package io.limiter.redis;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.spi.Claim;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+import org.springframework.data.redis.connection.ClusterSlotHashUtil;
+
+/**
+ * Sends each job to the node that owns its slot, and follows when slots move. Without Cluster there is one slot. The
+ * map of owners changes on the timer's thread.
+ */
+final class Shards {
+
+    private static final int MOST_BOUNCES = 100;
+    private static final long TRY_AGAIN_MILLIS = 5;
+    private static final long RECONNECT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final long DRAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+    
+
+    private final Map<Endpoint, Lane> lanes = new ConcurrentHashMap<>();
+    private final AtomicReferenceArray<Lane> owners;
+    private final Plant plant;
+    private final boolean cluster;
+    private final @Nullable Locator locator;
+    private final OutageLog log;
+
+    /** Holds the jobs of slots that have no known owner. */
+    private final Lane unknown;
+
+    private volatile Set<Lane> inUse;
+    private volatile boolean armed;
+    private List<Deployment.Range> ranges = List.of();
+    private long lastReconnect = System.nanoTime() - RECONNECT_NANOS;
+    private boolean closed;
+
+    Shards(Deployment deployment, Plant plant) {
+        this.plant = plant;
+        this.cluster = deployment.isCluster();
+        this.log = new OutageLog(plant.rejections().remedies());
+        this.unknown = new Lane(null, plant, this);
+        Command question = deployment.question();
+        this.locator = question == null ? null : new Locator(deployment, question, plant, this);
+        Lane first = question == null ? lane(deployment.seeds().get(0)) : unknown;
+        this.owners = new AtomicReferenceArray<>(
+                Collections.nCopies(cluster ? Deployment.SLOTS : 1, first).toArray(Lane[]::new));
+        this.inUse = Set.of(first);
+    }
+
+    void start() {
+        plant.timer().scheduleWithFixedDelay(this::tick, 0, Plant.TICK_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** From now on, silence counts as an outage. */
+    void arm() {
+        armed = true;
+    }
+
+    int slot(Claim claim) {
+        return cluster ? ClusterSlotHashUtil.calculateSlot(claim.key()) : 0;
+    }
+
+    void submit(Job job) {
+        owners.get(job.slot()).submit(job);
+    }
+
+    /** For a job that waited for a node. Its slot may have moved since; a question to that very node is dropped. */
+    void resubmit(Job job) {
+        if (job.subject() == null) {
+            job.abandon(new RedisFault("the connection changed"));
+        } else {
+            job.asking = false;
+            submit(job);
+        }
+    }
+
+    boolean isBacklogged(Claim claim) {
+        return owners.get(slot(claim)).isBacklogged();
+    }
+
+    /** Whether each node has been reached, or has been given up on for now. */
+    boolean hasSettled() {
+        return inUse.stream()
+                .allMatch(lane -> lane.link().wire() != null || lane.link().outage() != null);
+    }
+
+    List<String> outages() {
+        return log.current();
+    }
+
+    void laneChanged() {
+        if (!closed) {
+            log.update(inUse);
+        }
+    }
+
+    void located(List<Deployment.Range> found) {
+        if (closed) {
+            return;
+        }
+        boolean complete = !inUse.contains(unknown);
+        if (found.equals(ranges) && complete && inUse.size() == lanes.size()) {
+            return;
+        }
+        ranges = found;
+        Lane[] next = new Lane[owners.length()];
+        Arrays.fill(next, unknown);
+        found.forEach(range -> Arrays.fill(next, range.first(), range.last() + 1, lane(range.primary())));
+        for (int slot = 0; slot < next.length; slot++) {
+            owners.set(slot, next[slot]);
+        }
+        inUse = Set.copyOf(Arrays.asList(next));
+        unknown.handOver(this::resubmit);
+        for (Lane lane : List.copyOf(lanes.values())) {
+            if (inUse.contains(lane)) {
+                lane.link().connectIfDue();
+            } else if (lane.isIdle() || lane.link().outage() != null) {
+                lanes.remove(requireNonNull(lane.endpoint()));
+                lane.retire(this::resubmit);
+                lane.link().close();
+            }
+        }
+        laneChanged();
+    }
+
+    void notLocated(RedisFault fault) {
+        if (inUse.contains(unknown)) {
+            unknown.link().open(fault);
+        }
+    }
+
+    /** Sends again what Redis turned back without running it, and fails the rest. */
+    void onError(Lane lane, List<? extends Job> jobs, String error, boolean ranNothing) {
+        String[] words = error.split(" ", -1);
+        boolean failed = false;
+        for (Job job : jobs) {
+            boolean bounced =
+                    ranNothing && job.subject() != null && ++job.bounces <= MOST_BOUNCES && bounce(lane, job, words);
+            if (!bounced) {
+                job.abandon(new RedisFault(error));
+                failed = true;
+            }
+        }
+        Claim subject = jobs.get(0).subject();
+        if (subject != null && failed && !Rejections.isRedirect(error)) {
+            plant.rejections().report(requireNonNull(lane.endpoint()), subject, error);
+        }
+        if (locator != null && !words[0].equals("NOSCRIPT")) {
+            locator.doubt();
+        }
+        if (error.contains("READONLY")) {
+            plant.timer().execute(() -> reconnect(lane));
+        }
+    }
+
+    /** Gives refunds that are under way a moment, then fails what is left. */
+    void close() {
+        long start = System.nanoTime();
+        while (System.nanoTime() - start < DRAIN_NANOS
+                && !lanes.values().stream().allMatch(Lane::isIdle)) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+        }
+        CompletableFuture.runAsync(
+                        () -> {
+                            closed = true;
+                            all().forEach(lane -> {
+                                lane.retire(job -> job.abandon(new RedisFault("the application is shutting down")));
+                                lane.link().close();
+                            });
+                        },
+                        plant.timer())
+                .join();
+    }
+
+    private boolean bounce(Lane lane, Job job, String[] error) {
+        switch (error[0]) {
+            case "NOSCRIPT" -> {
+                lane.forgetScripts();
+                lane.submit(job);
+            }
+            case "MOVED", "ASK" ->
+                plant.timer().execute(() -> {
+                    Lane target = lane(requireNonNull(lane.endpoint()).resolve(error[2]));
+                    job.asking = error[0].equals("ASK");
+                    job.alone |= job.asking;
+                    if (!job.asking) {
+                        owners.set(job.slot(), target);
+                        ranges = List.of();
+                    }
+                    target.link().connectIfDue();
+                    target.submit(job);
+                });
+            case "TRYAGAIN" -> {
+                job.alone = true;
+                plant.timer().schedule(() -> resubmit(job), TRY_AGAIN_MILLIS, TimeUnit.MILLISECONDS);
+            }
+            default -> {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    // The node has become a replica. Behind a DNS name or a proxy, a new connection leads to the new primary.
+    private void reconnect(Lane lane) {
+        Wire wire = lane.link().wire();
+        if (wire != null && System.nanoTime() - lastReconnect > RECONNECT_NANOS) {
+            lastReconnect = System.nanoTime();
+            wire.close();
+        }
+    }
+
+    private void tick() {
+        if (closed) {
+            return;
+        }
+        all().forEach(lane -> lane.tick(armed));
+        if (!inUse.contains(unknown)) {
+            unknown.handOver(this::resubmit); // Jobs that arrived just as their owner became known.
+        }
+        if (locator != null) {
+            locator.tick(lanes.values(), !outages().isEmpty());
+        }
+        plant.rejections().tick();
+    }
+
+    private List<Lane> all() {
+        List<Lane> all = new ArrayList<>(lanes.values());
+        if (locator != null) {
+            all.addAll(locator.seeds());
+            if (closed || inUse.contains(unknown)) {
+                all.add(unknown);
+            }
+        }
+        return all;
+    }
+
+    private Lane lane(Endpoint endpoint) {
+        return closed ? unknown : lanes.computeIfAbsent(endpoint, key -> new Lane(key, plant, this));
+    }
+}

@@ -1,0 +1,120 @@
+package io.limiter.redis;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One round trip to a node: the jobs that were waiting, as few commands as possible, written at once. */
+final class Trip {
+
+    /** Bounds the jobs of one trip, by weight. */
+    static final int HEAVIEST = 4 * ScriptCall.HEAVIEST;
+
+    private static final Command ASKING = Command.of("ASKING");
+
+    private final List<Call> calls = new ArrayList<>(2);
+    private final Map<Integer, ScriptCall> openBySlot = new HashMap<>();
+    private int[] commandCounts = {};
+    private int jobs;
+    private int weight;
+
+    /** Deals with a call that the node answered with an error. */
+    @FunctionalInterface
+    interface ErrorHandler {
+        /** {@code ranNothing} if every command of the call was refused. */
+        void onError(List<? extends Job> jobs, String error, boolean ranNothing);
+    }
+
+    void add(Job job) {
+        jobs++;
+        weight += job.weight();
+        if (!(job instanceof ScriptJob scripted)) {
+            openBySlot.remove(job.slot());
+            calls.add(new Call.Plain((CommandJob) job));
+        } else if (job.alone) {
+            calls.add(new ScriptCall().add(scripted));
+        } else {
+            ScriptCall call = openBySlot.get(job.slot());
+            if (call == null || !call.hasRoomFor(scripted)) {
+                call = new ScriptCall();
+                calls.add(call);
+                openBySlot.put(job.slot(), call);
+            }
+            call.add(scripted);
+        }
+    }
+
+    int jobs() {
+        return jobs;
+    }
+
+    /** False for a trip of housekeeping alone. */
+    boolean servesClaims() {
+        return jobs > 1 || calls.get(0).jobs().get(0).subject() != null;
+    }
+
+    boolean isFull() {
+        return weight >= HEAVIEST;
+    }
+
+    List<Command> commands(Scripts scripts, Set<String> loaded) {
+        List<Command> all = new ArrayList<>(calls.size());
+        commandCounts = new int[calls.size()];
+        for (int i = 0; i < calls.size(); i++) {
+            for (Command command : calls.get(i).commands(scripts, loaded)) {
+                if (isAsking(calls.get(i))) {
+                    all.add(ASKING);
+                }
+                all.add(command);
+                commandCounts[i]++;
+            }
+        }
+        return all;
+    }
+
+    void complete(List<@Nullable Object> replies, ErrorHandler handler) {
+        Iterator<@Nullable Object> next = replies.iterator();
+        for (int i = 0; i < calls.size(); i++) {
+            Call call = calls.get(i);
+            List<@Nullable Object> own = new ArrayList<>(commandCounts[i]);
+            String error = null;
+            while (own.size() < commandCounts[i]) {
+                if (isAsking(call)) {
+                    next.next();
+                }
+                Object reply = next.next();
+                own.add(reply);
+                if (error == null && reply instanceof Command.ErrorReply refused && !isAboutValue(call, refused)) {
+                    error = refused.message();
+                }
+            }
+            if (error == null) {
+                call.complete(own);
+            } else {
+                handler.onError(call.jobs(), error, own.get(0) instanceof Command.ErrorReply);
+            }
+        }
+    }
+
+    /** The commands may or may not have run, so none is sent again. */
+    void lose(RedisFault fault) {
+        calls.forEach(call -> call.jobs().forEach(job -> job.abandon(fault)));
+    }
+
+    private static boolean isAsking(Call call) {
+        return call.jobs().get(0).asking;
+    }
+
+    // A plain strategy repairs a key that holds something else.
+    private static boolean isAboutValue(Call call, Command.ErrorReply error) {
+        String message = error.message();
+        return call instanceof Call.Plain
+                && (message.startsWith("WRONGTYPE")
+                        || message.contains("not an integer")
+                        || message.contains("would overflow"));
+    }
+}

@@ -1,0 +1,27 @@
+package io.limiter.spi;
+
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * A strategy that charges nothing for a refusal, gives permits back, and applies {@link RateLimit#penalty()}. Since a
+ * refusal changes nothing, the limiter may repeat a recent one without asking.
+ */
+public interface AtomicCounterStrategy extends CounterStrategy {
+
+    /** Gives the claim's cost back, unless the window that the {@link Count#stamp()} stands for is over. */
+    CompletionStage<?> refund(Claim claim, long stamp);
+
+    /** Whether {@link #acquireAll} can take both claims in one step. If not, they are charged in turn. */
+    default boolean combines(Claim first, Claim second) {
+        return false;
+    }
+
+    /**
+     * Takes all of these claims, which {@link #combines} approved, or none. Each count says whether its own counter had
+     * room. A {@link RateLimit#shadow()} limit with no room is not charged, and stops no other.
+     */
+    default CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
+        return acquire(claims.get(0)).thenApply(List::of);
+    }
+}

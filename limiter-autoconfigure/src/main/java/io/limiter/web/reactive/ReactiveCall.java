@@ -1,0 +1,80 @@
+package io.limiter.web.reactive;
+
+import io.limiter.Decision;
+import io.limiter.aop.ReactiveRequests;
+import io.limiter.aop.Request;
+import io.limiter.web.SocketPeers;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.server.reactive.AbstractServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** A WebFlux exchange, as a limited call sees it. */
+record ReactiveCall(
+        ReactiveWeb web,
+        ServerWebExchange exchange,
+        ReactiveWeb.@Nullable Arrival arrival,
+        @Nullable String principalName)
+        implements Request, ReactiveRequests {
+
+    /** The exchange's attribute for the last exception that turned a call away. */
+    static final String REFUSAL = ReactiveCall.class.getName() + ".refusal";
+
+    private static final String SHOWN = ReactiveCall.class.getName() + ".shown";
+
+    @Override
+    public Mono<Request> get(boolean withPrincipal) {
+        if (!withPrincipal) {
+            return Mono.just(this);
+        }
+        return exchange.getPrincipal()
+                .filter(principal -> !principal.getClass().getSimpleName().equals("AnonymousAuthenticationToken"))
+                .<Request>map(principal -> new ReactiveCall(web, exchange, arrival, principal.getName()))
+                .defaultIfEmpty(this);
+    }
+
+    @Override
+    public String clientIp() {
+        ReactiveWeb.Arrival original = arrival != null ? arrival : ReactiveWeb.Arrival.of(exchange.getRequest());
+        ServerHttpRequest request = original.request();
+        // A mock request has no native one.
+        Object own = request instanceof AbstractServerHttpRequest served
+                        && !request.getClass().getSimpleName().startsWith("Mock")
+                ? served.getNativeRequest()
+                : request;
+        String peer = SocketPeers.of(own, () -> SocketPeers.text(request.getRemoteAddress()));
+        return web.addresses().resolve(peer, original.forwardedFor());
+    }
+
+    @Override
+    public @Nullable String header(String name) {
+        return exchange.getRequest().getHeaders().getFirst(name);
+    }
+
+    @Override
+    public void show(List<? extends Decision> decisions) {
+        ServerHttpResponse response = exchange.getResponse();
+        exchange.getAttributes()
+                .compute(
+                        SHOWN,
+                        (name, before) -> response.isCommitted()
+                                ? before
+                                : web.headers().show(decisions, before, response.getHeaders()::set));
+    }
+
+    @Override
+    public int status() {
+        HttpStatusCode status = exchange.getResponse().getStatusCode();
+        return (status == null ? HttpStatus.OK : status).value();
+    }
+
+    @Override
+    public void refusedWith(RuntimeException refusal) {
+        exchange.getAttributes().put(REFUSAL, refusal);
+    }
+}

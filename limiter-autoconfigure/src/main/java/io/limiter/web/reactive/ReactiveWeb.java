@@ -1,0 +1,99 @@
+package io.limiter.web.reactive;
+
+import io.limiter.aop.ReactiveRequests;
+import io.limiter.aop.Request;
+import io.limiter.web.ClientAddresses;
+import io.limiter.web.CountHeaders;
+import io.limiter.web.HttpWeb;
+import io.limiter.web.Problem;
+import java.lang.reflect.Method;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.reactive.function.server.ServerResponse;
+import org.springframework.web.reactive.result.view.Rendering;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
+
+/** Carries the request to limited methods: in the Reactor context, or on the thread of a handler that has one. */
+public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFactory, WebFilter, Ordered {
+
+    private static final ThreadLocal<@Nullable Request> ON_THREAD = new ThreadLocal<>();
+
+    /** The request as it came off the socket, before Spring's forwarded-header support believed the client. */
+    record Arrival(ServerHttpRequest request, List<String> forwardedFor) {
+
+        static Arrival of(ServerHttpRequest request) {
+            return new Arrival(request, List.copyOf(request.getHeaders().getOrEmpty(ClientAddresses.FORWARDED_FOR)));
+        }
+    }
+
+    public ReactiveWeb(ClientAddresses addresses, CountHeaders headers) {
+        super(addresses, headers);
+    }
+
+    @Override
+    public HttpHandler apply(HttpHandler handler) {
+        return (request, response) -> handler.handle(request, response)
+                .contextWrite(context -> context.put(Arrival.class, Arrival.of(request)));
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        return chain.filter(exchange).contextWrite(context -> {
+            ReactiveCall call = new ReactiveCall(this, exchange, context.getOrDefault(Arrival.class, null), null);
+            return context.put(ReactiveRequests.class, call);
+        });
+    }
+
+    /** Last, so that the exchange has the principal that security filters gave it. */
+    @Override
+    public int getOrder() {
+        return LOWEST_PRECEDENCE;
+    }
+
+    @Override
+    public @Nullable Request current() {
+        return ON_THREAD.get();
+    }
+
+    @Override
+    public boolean isError(Method method, Class<?> type, @Nullable Object result) {
+        HttpStatusCode status = null;
+        if (result instanceof ServerResponse response) {
+            status = response.statusCode();
+        } else if (result instanceof Rendering view) {
+            status = view.status();
+        }
+        return status != null ? status.isError() : super.isError(method, type, result);
+    }
+
+    /** Threads that may block, and on which {@link #current} is this request. */
+    Scheduler workersFor(Request request) {
+        return Schedulers.fromExecutor(task -> Schedulers.boundedElastic().schedule(() -> {
+            ON_THREAD.set(request);
+            try {
+                task.run();
+            } finally {
+                ON_THREAD.remove();
+            }
+        }));
+    }
+
+    Mono<Void> write(ServerWebExchange exchange, Problem problem) {
+        ServerHttpResponse response = exchange.getResponse();
+        response.setStatusCode(HttpStatusCode.valueOf(problem.status()));
+        byte[] body = problem.write(new ReactiveCall(this, exchange, null, null), response.getHeaders()::set);
+        response.getHeaders().setContentLength(body.length);
+        return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
+    }
+}

@@ -1,0 +1,116 @@
+package io.limiter.web.reactive;
+
+import io.limiter.aop.LimitedMethods;
+import io.limiter.aop.ReactiveRequests;
+import io.limiter.web.OwnHandlers;
+import io.limiter.web.Problem;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.springframework.context.ApplicationContext;
+import org.springframework.core.Ordered;
+import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.method.HandlerMethod;
+import org.springframework.web.reactive.BindingContext;
+import org.springframework.web.reactive.DispatchExceptionHandler;
+import org.springframework.web.reactive.HandlerAdapter;
+import org.springframework.web.reactive.HandlerResult;
+import org.springframework.web.reactive.result.method.InvocableHandlerMethod;
+import org.springframework.web.reactive.result.method.annotation.RequestMappingHandlerAdapter;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebExceptionHandler;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+
+/**
+ * Stands in front of WebFlux's adapter for controllers. It answers refusals ahead of any catch-all handler, and moves a
+ * limited handler that returns no {@code Mono} or {@code Flux} off the event loop.
+ */
+public final class RefusalAdapter implements HandlerAdapter, WebExceptionHandler, Ordered {
+
+    /** Ahead of Boot's error page, which is at -1. */
+    private static final int ORDER = -2;
+
+    private final ReactiveWeb web;
+    private final OwnHandlers ownHandlers;
+    private final Supplier<RequestMappingHandlerAdapter> controllers;
+
+    public RefusalAdapter(ReactiveWeb web, ApplicationContext context) {
+        this.web = web;
+        this.ownHandlers = new OwnHandlers(context);
+        this.controllers = SingletonSupplier.of(
+                () -> context.getBean("requestMappingHandlerAdapter", RequestMappingHandlerAdapter.class));
+    }
+
+    @Override
+    public boolean supports(Object handler) {
+        return handler instanceof HandlerMethod;
+    }
+
+    @Override
+    public Mono<HandlerResult> handle(ServerWebExchange exchange, Object handler) {
+        HandlerMethod method = (HandlerMethod) handler;
+        Mono<HandlerResult> result = LimitedMethods.isDecidedWhenCalled(method.getMethod(), method.getBeanType())
+                ? onWorker(exchange, method)
+                : controllers.get().handle(exchange, method);
+        return result.flatMap(given -> {
+            // A refusal that was thrown, not emitted, has been to the exception handlers already.
+            boolean handled = given.getHandler() instanceof HandlerMethod by
+                    && !by.getMethod().equals(method.getMethod());
+            Problem thrown = handled ? Problem.of(exchange.getAttribute(ReactiveCall.REFUSAL)) : null;
+            if (thrown != null) {
+                return answer(exchange, method, thrown, () -> Mono.just(given));
+            }
+            DispatchExceptionHandler usual = given.getExceptionHandler();
+            return Mono.just(given.setExceptionHandler((failed, failure) -> {
+                Supplier<Mono<HandlerResult>> asUsual =
+                        () -> usual == null ? Mono.error(failure) : usual.handleError(failed, failure);
+                Problem emitted = failed.getResponse().isCommitted() ? null : Problem.of(failure);
+                return emitted == null ? asUsual.get() : answer(failed, method, emitted, asUsual);
+            }));
+        });
+    }
+
+    /** Answers the refusals that no handler took, and those of filters and functional routes. */
+    @Override
+    public Mono<Void> handle(ServerWebExchange exchange, Throwable failure) {
+        Problem problem = Problem.of(failure);
+        return problem == null || exchange.getResponse().isCommitted()
+                ? Mono.error(failure)
+                : web.write(exchange, problem);
+    }
+
+    @Override
+    public int getOrder() {
+        return ORDER;
+    }
+
+    private Mono<HandlerResult> onWorker(ServerWebExchange exchange, HandlerMethod method) {
+        return Mono.deferContextual(
+                        context -> context.get(ReactiveRequests.class).get(true))
+                .flatMap(request -> {
+                    Scheduler workers = web.workersFor(request);
+                    return Mono.defer(() -> controllers.get().handle(new WorkerExchange(exchange, workers), method))
+                            .subscribeOn(workers);
+                });
+    }
+
+    private Mono<HandlerResult> answer(
+            ServerWebExchange exchange, HandlerMethod method, Problem problem, Supplier<Mono<HandlerResult>> asUsual) {
+        Optional<OwnHandlers.Found> own = ownHandlers.find(method, problem);
+        if (own.isEmpty()) {
+            return web.write(exchange, problem).then(Mono.empty());
+        }
+        HandlerMethod hidden = own.get().hidden();
+        return hidden == null
+                ? asUsual.get()
+                : new InvocableHandlerMethod(hidden)
+                        .invoke(
+                                exchange,
+                                new BindingContext(),
+                                problem.exception(),
+                                exchange,
+                                exchange.getRequest(),
+                                exchange.getResponse(),
+                                method);
+    }
+}

@@ -1,0 +1,5 @@
+/** The limiter in WebFlux. Not public API. */
+@NullMarked
+package io.limiter.web.reactive;
+
+import org.jspecify.annotations.NullMarked;
