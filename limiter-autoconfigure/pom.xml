@@ -124,6 +124,12 @@
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-jetty</artifactId>
       <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>org.eclipse.jetty.ee10.websocket</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
@@ -200,6 +206,12 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <classpathDependencyExcludes>org.springframework.boot:spring-boot-health</classpathDependencyExcludes>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-source-plugin</artifactId>
         <version>3.3.1</version>
         <executions>
@@ -216,7 +228,6 @@
         <configuration>
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
-          <legacyMode>true</legacyMode>
           <sourceFileIncludes>
             <sourceFileInclude>io/limiter/*.java</sourceFileInclude>
             <sourceFileInclude>io/limiter/spi/*.java</sourceFileInclude>

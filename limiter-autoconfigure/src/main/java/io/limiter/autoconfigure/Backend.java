@@ -30,7 +30,8 @@ final class Backend implements AutoCloseable {
         if (!properties.enabled() || properties.store() == LimiterProperties.Store.MEMORY) {
             redis = null;
             prefetcher = null;
-            RedisStore.STRATEGIES.forEach(name -> strategies.put(name, memory));
+            RedisStore.ATOMIC.forEach(name -> strategies.put(name, memory));
+            RedisStore.PLAIN.forEach(name -> strategies.put(name, memory.withoutRefunds()));
             return;
         }
         RedisStore store = new RedisStore(
@@ -39,7 +40,8 @@ final class Backend implements AutoCloseable {
                 threads.timer(),
                 (jobs, nanos) -> tripListeners.forEach(listener -> listener.onTrip(jobs, nanos)));
         Prefetcher atomic = new Prefetcher(store.atomic(), threads.timer());
-        RedisStore.STRATEGIES.forEach(name -> strategies.put(name, store.plain().getOrDefault(name, atomic)));
+        RedisStore.ATOMIC.forEach(name -> strategies.put(name, atomic));
+        strategies.putAll(store.plain());
         redis = store;
         prefetcher = atomic;
     }

@@ -11,7 +11,6 @@ import io.limiter.engine.Engine;
 import io.limiter.engine.Limits;
 import io.limiter.engine.Strategies;
 import io.limiter.engine.Threads;
-import io.limiter.redis.RedisStore;
 import io.limiter.spi.CounterStrategy;
 import java.util.HashSet;
 import java.util.List;
@@ -174,7 +173,7 @@ public class LimiterAutoConfiguration {
             listenerBeans.orderedStream().forEach(listeners.all::add);
             backend.redis().ifPresent(redis -> {
                 redis.awaitWarmUp();
-                Set<String> unwarmed = new HashSet<>(RedisStore.STRATEGIES);
+                Set<String> unwarmed = new HashSet<>(backend.strategies().keySet());
                 limits.all().stream()
                         .filter(rule ->
                                 rule.isActive() && unwarmed.remove(rule.limit().strategy()))

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.Bindable;
@@ -33,8 +34,8 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 /**
  * Binds {@link LimiterProperties}, and lets no {@code limiter.*} property go unread.
  *
- * <p>Boot's binder alone would pass over {@code LIMITER_LIMITS_PER_BUYER_MAX} and {@code limits.api.search.max}, as it
- * cannot tell where a map's key ends. Here the settings are known, so the name is what stands before one.
+ * <p>Boot's binder alone would pass over {@code LIMITER_REFUSAL_CACHE_TTL}, {@code LIMITER_LIMITS_PER_BUYER_MAX} and {@code limits.api.search.max}, as it
+ * cannot tell where one part of a name ends. Here the settings are known, so the name is what stands before one.
  */
 final class PropertiesReader {
 
@@ -42,6 +43,11 @@ final class PropertiesReader {
     private static final ConfigurationPropertyName LIMITS = ROOT.append("limits");
     private static final Map<String, String> GENERAL = settingsOf(LimiterProperties.class);
     private static final Map<String, String> OF_LIMIT = settingsOf(LimiterProperties.Limit.class);
+
+    /** A list comes whole from one source, which is best left to Boot. */
+    private static final Set<String> BY_BOOT = Set.of("trustedproxies", "limits");
+
+    private final Map<String, Object> general = new HashMap<>();
 
     /** For each limit, by relaxed name: its spelling, and its values by setting. The first source to set one wins. */
     private final Map<String, String> spellings = new HashMap<>();
@@ -62,7 +68,7 @@ final class PropertiesReader {
                 listed.stream().filter(ROOT::isAncestorOf).forEach(name -> reader.take(source, name));
             }
         }
-        sources.add(reader.limitsInPlainForm());
+        sources.add(0, reader.inPlainForm());
 
         ApplicationConversionService conversions = new ApplicationConversionService();
         conversions.addConverter(String.class, Duration.class, text -> Durations.parse(text, "duration"));
@@ -106,6 +112,9 @@ final class PropertiesReader {
             if (!GENERAL.containsKey(setting) && !foreign) {
                 throw unknown(property, setting, GENERAL.values());
             }
+            if (GENERAL.containsKey(setting) && !BY_BOOT.contains(setting)) {
+                general.putIfAbsent(ROOT + "." + GENERAL.get(setting), property.getValue());
+            }
             return;
         }
         for (int split = 2; split < path.size(); split++) {
@@ -138,8 +147,8 @@ final class PropertiesReader {
         }
     }
 
-    private ConfigurationPropertySource limitsInPlainForm() {
-        MapConfigurationPropertySource plain = new MapConfigurationPropertySource();
+    private ConfigurationPropertySource inPlainForm() {
+        MapConfigurationPropertySource plain = new MapConfigurationPropertySource(general);
         values.forEach((limit, settings) -> settings.values()
                 .forEach(value -> plain.put(LIMITS + "[" + spellings.get(limit) + "]." + value.setting, value.value)));
         return plain;

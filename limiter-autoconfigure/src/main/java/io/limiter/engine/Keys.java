@@ -50,9 +50,9 @@ final class Keys {
     private static String write(@Nullable Object value, int depth) {
         if (value instanceof String text) {
             if (depth == 0 && text.isBlank()) {
- return NONE;
-}
-return text.isEmpty() ? "''" : escape(text);
+                return NONE;
+            }
+            return text.isEmpty() ? "''" : escape(text);
         }
         if (value == null) {
             return NONE;

@@ -7,6 +7,7 @@ import io.limiter.Window;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import io.limiter.spi.CounterStrategy;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -49,6 +50,21 @@ public final class MemoryStrategy implements AtomicCounterStrategy {
         exhausted.remove(CounterId.of(claim));
         recent.invalidate(CounterId.of(claim));
         return CompletableFuture.completedFuture(null);
+    }
+
+    /** These counters as a plain strategy, so that what it cannot do is a mistake in a test as it is with Redis. */
+    public CounterStrategy withoutRefunds() {
+        return new CounterStrategy() {
+            @Override
+            public CompletionStage<Count> acquire(Claim claim) {
+                return MemoryStrategy.this.acquire(claim);
+            }
+
+            @Override
+            public CompletionStage<?> reset(Claim claim) {
+                return MemoryStrategy.this.reset(claim);
+            }
+        };
     }
 
     /** Forgets every counter. */

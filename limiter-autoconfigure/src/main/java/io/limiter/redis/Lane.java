@@ -24,7 +24,6 @@ final class Lane {
 
     private static final int MOST_QUEUED = 100_000;
     private static final long HEARTBEAT_MILLIS = 1000;
-    
 
     private final Queue<Job> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger queued = new AtomicInteger();

@@ -14,9 +14,11 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 /** The built-in strategies, over a connection of their own that has the settings of the application's. */
 public final class RedisStore implements AutoCloseable {
 
-    /** The names of the built-in strategies. */
-    public static final List<String> STRATEGIES =
-            List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket", "ttl-repair", "time-bucket");
+    /** The strategies that run in a script. */
+    public static final List<String> ATOMIC = List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket");
+
+    /** The strategies of plain commands. */
+    public static final List<String> PLAIN = List.of("ttl-repair", "time-bucket");
 
     private final Connector connector;
     private final Rejections rejections;

@@ -30,7 +30,7 @@ record Remedies(String keyPrefix) {
         if (mentions(error, "OOM ")) {
             return "Free memory in Redis, or raise its maxmemory.";
         }
-        boolean plain = "ttl-repair".equals(strategy) || "time-bucket".equals(strategy);
+        boolean plain = strategy != null && RedisStore.PLAIN.contains(strategy);
         if (mentions(error, "NOPERM", "user executing the script", "ACL failure")) {
             String rights = strategy == null
                     ? "+ping +select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"

@@ -11,16 +11,14 @@ import org.springframework.data.redis.core.script.RedisScript;
 /** Puts together the script for each mix of strategies, so that a batch does not pay for those that it does not use. */
 final class Scripts {
 
-    private static final List<String> STRATEGIES =
-            List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket");
-
-    private final Script[] byMix = new Script[1 << STRATEGIES.size()];
+    private final Script[] byMix = new Script[1 << RedisStore.ATOMIC.size()];
 
     record Script(String text, String sha) {}
 
     /** {@code clock} is Lua that sets {@code now_us}. */
     Scripts(String clock) {
-        List<String> strategies = STRATEGIES.stream().map(Scripts::source).toList();
+        List<String> strategies =
+                RedisStore.ATOMIC.stream().map(Scripts::source).toList();
         String start = clock + source("common");
         String end = source("batch");
         for (int mix = 0; mix < byMix.length; mix++) {
@@ -34,7 +32,7 @@ final class Scripts {
     }
 
     static int mixOf(RateLimit limit) {
-        return 1 << STRATEGIES.indexOf(limit.strategy());
+        return 1 << RedisStore.ATOMIC.indexOf(limit.strategy());
     }
 
     Script forMix(int mix) {

@@ -27,7 +27,6 @@ final class Shards {
     private static final long TRY_AGAIN_MILLIS = 5;
     private static final long RECONNECT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long DRAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-    
 
     private final Map<Endpoint, Lane> lanes = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<Lane> owners;

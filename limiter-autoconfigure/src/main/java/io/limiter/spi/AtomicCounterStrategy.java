@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.concurrent.CompletionStage;
 
 /**
- * A strategy that charges nothing for a refusal, gives permits back, and applies {@link RateLimit#penalty()}. Since a
+ * A strategy that charges nothing for a refusal, gives permits back, and applies {@link io.limiter.RateLimit#penalty()}. Since a
  * refusal changes nothing, the limiter may repeat a recent one without asking.
  */
 public interface AtomicCounterStrategy extends CounterStrategy {
@@ -19,7 +19,7 @@ public interface AtomicCounterStrategy extends CounterStrategy {
 
     /**
      * Takes all of these claims, which {@link #combines} approved, or none. Each count says whether its own counter had
-     * room. A {@link RateLimit#shadow()} limit with no room is not charged, and stops no other.
+     * room. A {@link io.limiter.RateLimit#shadow()} limit with no room is not charged, and stops no other.
      */
     default CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
         return acquire(claims.get(0)).thenApply(List::of);

@@ -11,11 +11,11 @@ strategies.f = {
     end
     local used, ends, ends_text = count_and_time(text, 13)
     if not used or ends <= now then
-      return { used = 0, ends = latest }
+      return { used = 0, ends = latest, latest = latest, changed = false }
     elseif ends > latest then -- the clock went back
-      return { used = used, ends = latest, changed = true }
+      return { used = used, ends = latest, latest = latest, changed = true }
     end
-    return { used = used, ends = ends, ends_text = ends_text, changed = false }
+    return { used = used, ends = ends, ends_text = ends_text, latest = latest, changed = false }
   end,
 
   room = function(counter, limit)
@@ -34,6 +34,9 @@ strategies.f = {
   give = function(counter, _, permits, stamp)
     if stamp == counter.ends then
       counter.used, counter.changed = max(0, counter.used - permits), true
+      if counter.used == 0 then -- as if it had never opened
+        counter.ends, counter.ends_text = counter.latest, nil
+      end
     end
   end,
 

@@ -6,6 +6,7 @@ import io.limiter.web.OwnHandlers;
 import io.limiter.web.Problem;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.util.function.SingletonSupplier;
@@ -25,7 +26,7 @@ import reactor.core.scheduler.Scheduler;
  * Stands in front of WebFlux's adapter for controllers. It answers refusals ahead of any catch-all handler, and moves a
  * limited handler that returns no {@code Mono} or {@code Flux} off the event loop.
  */
-public final class RefusalAdapter implements HandlerAdapter, WebExceptionHandler, Ordered {
+public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHandler, WebExceptionHandler, Ordered {
 
     /** Ahead of Boot's error page, which is at -1. */
     private static final int ORDER = -2;
@@ -56,21 +57,26 @@ public final class RefusalAdapter implements HandlerAdapter, WebExceptionHandler
             // A refusal that was thrown, not emitted, has been to the exception handlers already.
             boolean handled = given.getHandler() instanceof HandlerMethod by
                     && !by.getMethod().equals(method.getMethod());
-            Problem thrown = handled ? Problem.of(exchange.getAttribute(ReactiveCall.REFUSAL)) : null;
+            Throwable thrown = handled ? exchange.getAttribute(ReactiveCall.REFUSAL) : null;
             if (thrown != null) {
                 return answer(exchange, method, thrown, () -> Mono.just(given));
             }
             DispatchExceptionHandler usual = given.getExceptionHandler();
-            return Mono.just(given.setExceptionHandler((failed, failure) -> {
-                Supplier<Mono<HandlerResult>> asUsual =
-                        () -> usual == null ? Mono.error(failure) : usual.handleError(failed, failure);
-                Problem emitted = failed.getResponse().isCommitted() ? null : Problem.of(failure);
-                return emitted == null ? asUsual.get() : answer(failed, method, emitted, asUsual);
-            }));
+            return Mono.just(given.setExceptionHandler((failed, failure) -> answer(
+                    failed,
+                    method,
+                    failure,
+                    () -> usual == null ? Mono.error(failure) : usual.handleError(failed, failure))));
         });
     }
 
-    /** Answers the refusals that no handler took, and those of filters and functional routes. */
+    /** The dispatcher asks its adapters in order about failures outside a controller, such as a functional route's. */
+    @Override
+    public Mono<HandlerResult> handleError(ServerWebExchange exchange, Throwable failure) {
+        return answer(exchange, null, failure, () -> Mono.error(failure));
+    }
+
+    /** Answers the refusals that reach no dispatcher, such as a filter's. */
     @Override
     public Mono<Void> handle(ServerWebExchange exchange, Throwable failure) {
         Problem problem = Problem.of(failure);
@@ -95,7 +101,14 @@ public final class RefusalAdapter implements HandlerAdapter, WebExceptionHandler
     }
 
     private Mono<HandlerResult> answer(
-            ServerWebExchange exchange, HandlerMethod method, Problem problem, Supplier<Mono<HandlerResult>> asUsual) {
+            ServerWebExchange exchange,
+            @Nullable HandlerMethod method,
+            Throwable failure,
+            Supplier<Mono<HandlerResult>> asUsual) {
+        Problem problem = Problem.of(failure);
+        if (problem == null || exchange.getResponse().isCommitted()) {
+            return asUsual.get();
+        }
         Optional<OwnHandlers.Found> own = ownHandlers.find(method, problem);
         if (own.isEmpty()) {
             return web.write(exchange, problem).then(Mono.empty());
@@ -111,6 +124,6 @@ public final class RefusalAdapter implements HandlerAdapter, WebExceptionHandler
                                 exchange,
                                 exchange.getRequest(),
                                 exchange.getResponse(),
-                                method);
+                                method != null ? method : hidden);
     }
 }

@@ -1,0 +1,271 @@
+package io.limiter.autoconfigure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.limiter.InvalidLimitException;
+import io.limiter.OnOutage;
+import io.limiter.RateLimit;
+import io.limiter.RateLimited;
+import io.limiter.redis.RedisStore;
+import io.limiter.support.App;
+import io.limiter.support.Tests;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.boot.env.PropertiesPropertySourceLoader;
+import org.springframework.boot.env.PropertySourceLoader;
+import org.springframework.boot.env.YamlPropertySourceLoader;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.PropertySource;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.core.io.ByteArrayResource;
+
+@ExtendWith(OutputCaptureExtension.class)
+class PropertiesTest {
+
+    private static final RateLimit TUNED = RateLimit.builder("per-buyer")
+            .max(7)
+            .window(Duration.ofMinutes(2))
+            .strategy("token-bucket")
+            .burst(3L)
+            .plans(Map.of("pro-plus", 70L))
+            .maxWait(Duration.ofMillis(200))
+            .penalty(Duration.ofMinutes(10))
+            .onOutage(OnOutage.DENY)
+            .headers(false)
+            .build();
+
+    static class Api {
+        @RateLimited(name = "per-buyer", max = 1, window = "1h", strategy = "sliding-log", onOutage = OnOutage.ALLOW)
+        public void buy() {}
+
+        @RateLimited(key = "api.search", max = 1, window = "1h")
+        public void search() {}
+    }
+
+    private static App.Builder inMemory() {
+        return App.with(Api.class).set("limiter.store=memory");
+    }
+
+    private static PropertySource<?> file(PropertySourceLoader loader, String text) {
+        return Tests.get(() -> loader.load("file", new ByteArrayResource(text.getBytes(StandardCharsets.UTF_8)) {
+                    @Override
+                    public String getFilename() {
+                        return "application.txt";
+                    }
+                }))
+                .get(0);
+    }
+
+    private static PropertySource<?> variables(String... assignments) {
+        return new SystemEnvironmentPropertySource(
+                "test-systemEnvironment",
+                Arrays.stream(assignments)
+                        .map(text -> text.split("=", 2))
+                        .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1])));
+    }
+
+    static Stream<PropertySource<?>> spellings() {
+        String yaml = """
+                limiter:
+                  limits:
+                    per-buyer:
+                      max: 7
+                      window: 2m
+                      strategy: token-bucket
+                      burst: 3
+                      plans: { pro-plus: 70 }
+                      max-wait: 200ms
+                      penalty: 10m
+                      on-outage: deny
+                      headers: off
+                """;
+        String properties = Stream.of(
+                        "max = 7 ",
+                        "window=PT2M ",
+                        "strategy=TOKEN_BUCKET ",
+                        "burst:3",
+                        "plans.pro-plus=70",
+                        "maxWait=200MS ",
+                        "penalty=${ban:600s}",
+                        "on_outage=Deny ",
+                        "headers=FALSE ")
+                .map(line -> "limiter.limits.perBuyer." + line)
+                .collect(Collectors.joining("\r\n"));
+        String[] settings = {
+            "MAX=7",
+            "WINDOW=120s",
+            "STRATEGY=tokenBucket",
+            "BURST=3",
+            "PLANS_PRO_PLUS=70",
+            "MAX_WAIT=200ms",
+            "PENALTY=10m",
+            "ONOUTAGE=DENY",
+            "HEADERS=false"
+        };
+        return Stream.of(
+                file(new YamlPropertySourceLoader(), yaml),
+                file(new YamlPropertySourceLoader(), yaml.replace("\n", "\r\n")),
+                file(new PropertiesPropertySourceLoader(), properties),
+                variables(Arrays.stream(settings)
+                        .map(setting -> "LIMITER_LIMITS_PER_BUYER_" + setting)
+                        .toArray(String[]::new)),
+                variables(Arrays.stream(settings)
+                        .map(setting -> "LIMITER_LIMITS_PERBUYER_" + setting)
+                        .toArray(String[]::new)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("spellings")
+    void propertiesOverrideTheAnnotationHoweverTheyAreTyped(PropertySource<?> source) {
+        try (App app = inMemory().source(source).start()) {
+            assertThat(app.limiter().limit("per-buyer")).isEqualTo(TUNED);
+        }
+    }
+
+    @Test
+    void aVariableOverridesAFileAndKeepsItsSpelling() {
+        try (App app = inMemory()
+                .set(
+                        "limiter.limits.api.search.max=5",
+                        "limiter.limits.from-code.max=1",
+                        "limiter.limits.from-code.window=1m",
+                        "limiter.limits.from-code.programmatic=true")
+                .source(variables(
+                        "LIMITER_LIMITS_FROMCODE_MAX=2",
+                        "LIMITER_STRATEGY=SLIDING_WINDOW",
+                        "LIMITER_ON_OUTAGE=deny",
+                        "LIMITER_REFUSAL_CACHE_TTL=1s",
+                        "LIMITER_TRUSTED_PROXIES=10.0.0.0/8, ::1",
+                        "LIMITER_HTTP_HEADERS=IETF",
+                        "LIMITER_SERVICE_HOST=10.0.0.1",
+                        "LIMITER_PORT=tcp://10.0.0.1:80"))
+                .start()) {
+            assertThat(app.limiter().limit("api.search"))
+                    .extracting(RateLimit::max, RateLimit::strategy)
+                    .containsExactly(5L, "sliding-window");
+            assertThat(app.limiter().limit("from-code"))
+                    .extracting(RateLimit::name, RateLimit::max)
+                    .containsExactly("from-code", 2L);
+            LimiterProperties read = PropertiesReader.read(app.context().getEnvironment());
+            assertThat(List.of(
+                            read.onOutage(),
+                            read.refusalCache().ttl(),
+                            read.trustedProxies(),
+                            read.http().headers()))
+                    .containsExactly(
+                            OnOutage.DENY,
+                            Duration.ofSeconds(1),
+                            List.of("10.0.0.0/8", "::1"),
+                            LimiterProperties.HeaderStyle.IETF);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "limiter.stratgy=token-bucket | limiter.stratgy | Did you mean strategy?",
+                "limiter.http.header=none | limiter.http.header | Did you mean http.headers?",
+                "limiter.limits.per-buyer.maxx=1 | per-buyer.maxx | Did you mean max?",
+                "limiter.limits.per-buyer=5 | limiter.limits.per-buyer | Known are",
+                "limiter.limits.per-byer.max=1 | no annotation names it | Did you mean per-buyer?",
+                "limiter.limits.per-buyer.max=many | per-buyer].max | 'many' is not a valid value",
+                "limiter.limits.per-buyer.window=60 | limiter.limits.per-buyer | has no unit",
+                "limiter.limits.per-buyer.penalty=10 | penalty | has no unit",
+                "limiter.limits.per-buyer.burst=5 | has no burst | token-bucket",
+                "limiter.limits.per-buyer.prefetch=true | cannot prefetch | fixed-window",
+                "limiter.limits.other.programmatic=true | limiter.limits.other | max is missing",
+                "limiter.strategy=leaky | limiter.strategy | no strategy 'leaky'",
+                "limiter.timeout=5 | limiter.timeout | has no unit",
+                "limiter.timeout=1ms | limiter.timeout | out of range",
+                "limiter.enabled=maybe | limiter.enabled | not a valid value",
+                "limiter.on-outage=open | limiter.on-outage | LOCAL, DENY, ALLOW",
+                "limiter.zone=Mars/Base | limiter.zone | not a valid value",
+                "limiter.key-prefix={a} | limiter.key-prefix | letters"
+            })
+    void aBadPropertyStopsStartup(String assignment, String place, String cause) {
+        assertThat(App.with(Api.class).set(assignment).mistake()).contains(place, cause);
+    }
+
+    @Test
+    void aMisspeltVariableStopsStartup() {
+        assertThat(inMemory().source(variables("LIMITER_STRATEGYY=x")).mistake())
+                .contains("Did you mean strategy?");
+        assertThat(inMemory().source(variables("LIMITER_LIMITS_PERBUYER_MXA=1")).mistake())
+                .contains("Did you mean max?");
+    }
+
+    @Test
+    void aRefreshAppliesWholeOrNotAtAll(CapturedOutput output) {
+        Map<String, Object> live = new ConcurrentHashMap<>();
+        try (App app =
+                App.with(Api.class).source(new MapPropertySource("live", live)).start()) {
+            Runnable refresh = () -> app.context().publishEvent(new EnvironmentChangeEvent(Set.copyOf(live.keySet())));
+            Api api = app.bean(Api.class);
+            assertThat(Tests.passes(3, api::buy)).isOne();
+            app.limiter()
+                    .define(app.limiter().limit("api.search").toBuilder().max(9).build());
+
+            live.put("limiter.limits.per-buyer.max", "3");
+            refresh.run();
+            assertThat(Tests.passes(5, api::buy)).isEqualTo(2);
+            assertThat(app.limiter().limit("api.search").max())
+                    .as("tuning from code survives")
+                    .isEqualTo(9);
+
+            live.putAll(Map.of("limiter.limits.api.search.max", "50", "limiter.limits.per-buyer.window", "1M"));
+            refresh.run();
+            assertThat(output).contains("rejected", "minutes or months");
+            assertThat(app.limiter().limit("api.search").max()).isEqualTo(9);
+
+            live.clear();
+            refresh.run();
+            assertThat(app.limiter().limit("per-buyer").max()).isOne();
+        }
+    }
+
+    @Test
+    void anInvalidChangeFromCodeChangesNothing() {
+        try (App app = inMemory().start()) {
+            RateLimit before = app.limiter().limit("per-buyer");
+            assertThatThrownBy(() -> app.limiter()
+                            .define(before.toBuilder().max(5).burst(2L).build()))
+                    .isInstanceOf(InvalidLimitException.class);
+            assertThat(app.limiter().limit("per-buyer")).isEqualTo(before);
+            assertThatThrownBy(() -> app.limiter().tryAcquire("nope", "k"))
+                    .hasMessageContainingAll("'nope'", "programmatic");
+        }
+    }
+
+    @Test
+    void theIdeKnowsEveryPropertyAndItsHints() throws IOException {
+        String metadata = Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json"));
+        assertThat(metadata)
+                .contains(
+                        "limiter.trusted-proxies",
+                        "limiter.refusal-cache.ttl",
+                        "limiter.http.headers",
+                        "Longest that a call waits for Redis")
+                .contains(RedisStore.ATOMIC)
+                .contains(RedisStore.PLAIN);
+    }
+}

@@ -1,0 +1,173 @@
+package io.limiter.web;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.limiter.Charge;
+import io.limiter.RateLimited;
+import io.limiter.support.AllStrategies;
+import io.limiter.support.App;
+import io.limiter.support.Tests;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletRequestWrapper;
+import jakarta.servlet.http.HttpServletResponse;
+import java.security.Principal;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.web.embedded.jetty.JettyServletWebServerFactory;
+import org.springframework.boot.web.embedded.tomcat.TomcatServletWebServerFactory;
+import org.springframework.boot.web.embedded.undertow.UndertowServletWebServerFactory;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.async.DeferredResult;
+
+class MvcTest extends HttpContract {
+
+    static class Users {
+        @Bean
+        Filter userFromHeader() {
+            return (request, response, chain) -> chain.doFilter(
+                    new HttpServletRequestWrapper((HttpServletRequest) request) {
+                        @Override
+                        public Principal getUserPrincipal() {
+                            String name = getHeader("X-User");
+                            return name == null ? null : () -> name;
+                        }
+                    },
+                    response);
+        }
+    }
+
+    @RestController
+    static class Servlets {
+        @GetMapping("/raw")
+        @RateLimited(max = 1, window = "1h", charge = Charge.ON_FAILURE)
+        void raw(HttpServletResponse response, @RequestParam int status) {
+            response.setStatus(status);
+        }
+
+        @GetMapping("/callable")
+        @RateLimited(max = 1, window = "1h", charge = Charge.ON_SUCCESS)
+        Callable<ResponseEntity<String>> callable(@RequestParam int status) {
+            return () -> ResponseEntity.status(status).build();
+        }
+
+        @GetMapping("/deferred")
+        @RateLimited(key = "#headers['X-Api-Key']", max = 1, window = "1h", charge = Charge.ON_SUCCESS)
+        DeferredResult<ResponseEntity<String>> deferred(@RequestParam int status) {
+            DeferredResult<ResponseEntity<String>> result = new DeferredResult<>(status == 0 ? 1L : 60_000L);
+            if (status > 0) {
+                CompletableFuture.runAsync(() -> result.setErrorResult(
+                        status == 500
+                                ? new IllegalStateException()
+                                : ResponseEntity.status(status).build()));
+            }
+            return result;
+        }
+
+        @GetMapping("/bound")
+        @RateLimited(max = 9, window = "1h")
+        CompletableFuture<Boolean> bound() {
+            return CompletableFuture.completedFuture(RequestContextHolder.getRequestAttributes() != null);
+        }
+    }
+
+    @Override
+    App.Builder application(Class<?>... beans) {
+        return App.with(beans).add(Users.class, Servlets.class).full(WebApplicationType.SERVLET);
+    }
+
+    @Test
+    void aStatusSetOnTheResponseIsAFailure() {
+        assertThat(Stream.of(200, 200, 401, 200)
+                        .map(status -> app.get("/raw?status=" + status).statusCode()))
+                .containsExactly(200, 200, 401, 429);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/callable", "/deferred"})
+    void theChargeFollowsALaterResult(String path) {
+        List<Integer> statuses = Stream.of(409, path.equals("/deferred") ? 500 : -1, 200, 200)
+                .map(status ->
+                        app.get(path + "?status=" + status, "X-Api-Key", "a").statusCode())
+                .toList();
+        assertThat(statuses).containsExactly(409, 500, 200, 429);
+    }
+
+    @Test
+    void aDeferredResultThatTimesOutIsNotRefunded() {
+        assertThat(app.get("/deferred?status=0", "X-Api-Key", "slow").statusCode())
+                .isEqualTo(500);
+        assertThat(app.get("/deferred?status=200", "X-Api-Key", "slow").statusCode())
+                .isEqualTo(429);
+    }
+
+    @Test
+    void aFutureHandlerStaysOnItsRequestsThread() {
+        assertThat(app.get("/bound").body()).isEqualTo("true");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "Tomcat, none, false",
+        "Tomcat, none, true",
+        "Tomcat, framework, false",
+        "Tomcat, framework, true",
+        "Jetty, native, false",
+        "Jetty, native, true",
+        "Undertow, native, false",
+        "Undertow, native, true"
+    })
+    void noClientChoosesItsOwnKey(String server, String strategy, boolean behindProxy) {
+        Class<?> factory = Map.of(
+                        "Tomcat",
+                        TomcatServletWebServerFactory.class,
+                        "Jetty",
+                        JettyServletWebServerFactory.class,
+                        "Undertow",
+                        UndertowServletWebServerFactory.class)
+                .get(server);
+        assertOneKey(application(Api.class, factory), strategy, behindProxy);
+    }
+
+    @Test
+    void tomcatsOwnTrustListIsRespected() {
+        try (App own = application(Api.class)
+                .set("server.forward-headers-strategy=native")
+                .start()) {
+            IntStream.range(1, 4).forEach(i -> own.get("/ip", "X-Forwarded-For", "198.51.100." + i + ", 203.0.113.7"));
+            assertThat(own.keys("api-ip")).singleElement().asString().endsWith("{203.0.113.7}");
+        }
+    }
+
+    @AllStrategies
+    void aThousandRequestsOverTwoInstancesRunExactlyAHundred(String strategy) {
+        try (App one = application(Api.class)
+                        .set(
+                                "limiter.strategy=fixed-window",
+                                "limiter.limits.api-plain.strategy=" + strategy,
+                                "limiter.limits.api-plain.max=100",
+                                "limiter.limits.api-plain.window=3000d")
+                        .start();
+                App two = one.twin()) {
+            List<Integer> statuses = Tests.race(
+                    1000, i -> (i % 2 == 0 ? one : two).get("/plain?user=u").statusCode());
+            assertThat(List.of(Collections.frequency(statuses, 200), Collections.frequency(statuses, 429)))
+                    .containsExactly(100, 900);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+package io.limiter.web;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.limiter.RateLimited;
+import io.limiter.support.App;
+import java.security.Principal;
+import java.time.Duration;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.web.embedded.netty.NettyReactiveWebServerFactory;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.annotation.Order;
+import org.springframework.http.client.ReactorResourceFactory;
+import org.springframework.web.reactive.function.server.RouterFunction;
+import org.springframework.web.reactive.function.server.RouterFunctions;
+import org.springframework.web.reactive.function.server.ServerResponse;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Mono;
+
+class WebFluxTest extends HttpContract {
+
+    static class Setup {
+        /** With the global ones, closing one application would stop the server of another. */
+        @Bean
+        ReactorResourceFactory ownEventLoops() {
+            ReactorResourceFactory resources = new ReactorResourceFactory();
+            resources.setUseGlobalResources(false);
+            resources.setShutdownQuietPeriod(Duration.ZERO);
+            return resources;
+        }
+
+        @Bean
+        NettyReactiveWebServerFactory netty(ReactorResourceFactory resources) {
+            NettyReactiveWebServerFactory netty = new NettyReactiveWebServerFactory();
+            netty.setResourceFactory(resources);
+            return netty;
+        }
+
+        @Bean
+        @Order(0)
+        WebFilter userFromHeader() {
+            return (exchange, chain) -> {
+                Mono<Principal> user = Mono.justOrEmpty(
+                                exchange.getRequest().getHeaders().getFirst("X-User"))
+                        .map(name -> () -> name);
+                return chain.filter(exchange.mutate().principal(user).build());
+            };
+        }
+
+        @Bean
+        RouterFunction<ServerResponse> routes(Greeter greeter) {
+            return RouterFunctions.route()
+                    .GET("/route", request -> greeter.greet())
+                    .build();
+        }
+    }
+
+    static class Greeter {
+        @RateLimited(key = "#headers['X-Api-Key']", max = 1, window = "1h")
+        public Mono<ServerResponse> greet() {
+            return ServerResponse.ok().bodyValue("hello");
+        }
+    }
+
+    @Override
+    App.Builder application(Class<?>... beans) {
+        return App.with(beans).add(Setup.class, Greeter.class).full(WebApplicationType.REACTIVE);
+    }
+
+    @Test
+    void aFunctionalRouteGetsTheSameAnswers() {
+        assertThat(Stream.of("a", "a", "b")
+                        .map(key -> app.get("/route", "X-Api-Key", key).statusCode()))
+                .containsExactly(200, 429, 200);
+        assertThat(header(app.get("/route", "X-Api-Key", "a"), "Retry-After")).isNotNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"none, false", "none, true", "framework, false", "framework, true", "native, false", "native, true"})
+    void noClientChoosesItsOwnKey(String strategy, boolean behindProxy) {
+        assertOneKey(application(Api.class), strategy, behindProxy);
+    }
+}
