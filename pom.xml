@@ -13,6 +13,7 @@
   <modules>
     <module>limiter-autoconfigure</module>
     <module>limiter-starter</module>
+    <module>sample-app</module>
   </modules>
 
   <properties>
@@ -127,6 +128,12 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
     <profile>
       <id>lint</id>
       <properties>
