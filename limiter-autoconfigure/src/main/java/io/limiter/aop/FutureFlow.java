@@ -13,10 +13,11 @@ final class FutureFlow implements Flow {
 
     @Override
     public Object run(LimitedCall.Intercepted intercepted) {
-        Executor executor = intercepted.engine().callbacks();
+
         CompletableFuture<Object> answer = new CompletableFuture<>();
         try {
             LimitedCall call = intercepted.begin(intercepted.currentRequest());
+            Executor executor = call.eventLoopOr(intercepted.engine().callbacks());
             CompletableFuture<Verdict> verdict = call.decideAsync(executor);
             cancelWith(answer, verdict);
             verdict.whenComplete((decided, failure) -> {

@@ -59,6 +59,12 @@ final class LimitedCall {
         }
     }
 
+    /** The request's event loop, or else the given executor. */
+    Executor eventLoopOr(Executor otherwise) {
+        Executor loop = request == null ? null : request.eventLoop();
+        return loop == null ? otherwise : loop;
+    }
+
     Verdict decide() {
         return asks.isEmpty() ? Verdict.UNLIMITED : engine.decide(asks);
     }

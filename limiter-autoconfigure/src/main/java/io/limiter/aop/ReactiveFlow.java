@@ -11,7 +11,6 @@ import org.springframework.core.ReactiveAdapter;
 import org.springframework.core.ReactiveAdapterRegistry;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.context.ContextView;
 
@@ -50,9 +49,10 @@ final class ReactiveFlow implements Flow {
 
     private static Mono<Decided> decide(LimitedCall.Intercepted intercepted, @Nullable Request request) {
         // The method goes on as it was subscribed to: on a thread that may block, or on one that may not.
-        Scheduler scheduler = Schedulers.isInNonBlockingThread() ? Schedulers.parallel() : Schedulers.boundedElastic();
-        Executor executor = scheduler::schedule;
         LimitedCall call = intercepted.begin(request);
+        Executor executor = Schedulers.isInNonBlockingThread()
+                ? call.eventLoopOr(task -> Schedulers.parallel().schedule(task))
+                : Schedulers.boundedElastic()::schedule;
         return Mono.fromFuture(call.decideAsync(executor)).map(verdict -> new Decided(call, verdict, executor));
     }
 

@@ -2,6 +2,7 @@ package io.limiter.aop;
 
 import io.limiter.Decision;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,11 @@ public interface Request {
     /** Whether the calling thread is the request's own, which may wait, and holds state that the method may need. */
     default boolean ownsThread() {
         return false;
+    }
+
+    /** The event loop that serves the request, if one does. An asynchronous call continues there. */
+    default @Nullable Executor eventLoop() {
+        return null;
     }
 
     /** Hears that a call is about to end in this exception. */

@@ -6,15 +6,19 @@ import io.limiter.RateLimited;
 import io.limiter.support.App;
 import java.security.Principal;
 import java.time.Duration;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.web.embedded.netty.NettyReactiveWebServerFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.annotation.Order;
 import org.springframework.http.client.ReactorResourceFactory;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.RouterFunctions;
 import org.springframework.web.reactive.function.server.ServerResponse;
@@ -68,7 +72,32 @@ class WebFluxTest extends HttpContract {
 
     @Override
     App.Builder application(Class<?>... beans) {
-        return App.with(beans).add(Setup.class, Greeter.class).full(WebApplicationType.REACTIVE);
+        return App.with(beans).add(Setup.class, Greeter.class, Threads.class).full(WebApplicationType.REACTIVE);
+    }
+
+    @RestController
+    static class Threads {
+        @GetMapping("/thread")
+        @RateLimited(max = 1000, window = "1h")
+        Mono<String> thread() {
+            return Mono.just(Thread.currentThread().getName());
+        }
+    }
+
+    @Test
+    void aCallContinuesOnItsConnectionsEventLoop() {
+        assertThat(Stream.generate(() -> app.get("/thread").body()).limit(50))
+                .allMatch(name -> name.startsWith("webflux-http"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/mono", "/future", "/plain"})
+    void aKeptAliveConnectionIsAnsweredEveryTime(String path) {
+        assertThat(IntStream.range(0, 600)
+                        .mapToObj(i -> app.get(path + "?user=kept" + i / 4, "X-Api-Key", "kept" + i / 4)
+                                .statusCode()))
+                .filteredOn(status -> status == 200)
+                .hasSize(300);
     }
 
     @Test

@@ -5,11 +5,10 @@ import io.limiter.aop.ReactiveRequests;
 import io.limiter.aop.Request;
 import io.limiter.web.SocketPeers;
 import java.util.List;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
-import org.springframework.http.server.reactive.AbstractServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -18,9 +17,8 @@ import reactor.core.publisher.Mono;
 record ReactiveCall(
         ReactiveWeb web,
         ServerWebExchange exchange,
-        ReactiveWeb.@Nullable Arrival arrival,
-        @Nullable String principalName)
-        implements Request, ReactiveRequests {
+        ReactiveWeb.Arrival arrival,
+        @Nullable String principalName) implements Request, ReactiveRequests {
 
     /** The exchange's attribute for the last exception that turned a call away. */
     static final String REFUSAL = ReactiveCall.class.getName() + ".refusal";
@@ -40,15 +38,15 @@ record ReactiveCall(
 
     @Override
     public String clientIp() {
-        ReactiveWeb.Arrival original = arrival != null ? arrival : ReactiveWeb.Arrival.of(exchange.getRequest());
-        ServerHttpRequest request = original.request();
-        // A mock request has no native one.
-        Object own = request instanceof AbstractServerHttpRequest served
-                        && !request.getClass().getSimpleName().startsWith("Mock")
-                ? served.getNativeRequest()
-                : request;
-        String peer = SocketPeers.of(own, () -> SocketPeers.text(request.getRemoteAddress()));
-        return web.addresses().resolve(peer, original.forwardedFor());
+        String peer = SocketPeers.of(
+                arrival.nativeRequest(),
+                () -> SocketPeers.text(arrival.request().getRemoteAddress()));
+        return web.addresses().resolve(peer, arrival.forwardedFor());
+    }
+
+    @Override
+    public @Nullable Executor eventLoop() {
+        return arrival.eventLoop();
     }
 
     @Override

@@ -8,9 +8,11 @@ import io.limiter.web.HttpWeb;
 import io.limiter.web.Problem;
 import java.lang.reflect.Method;
 import java.util.List;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatusCode;
+import org.springframework.http.server.reactive.AbstractServerHttpRequest;
 import org.springframework.http.server.reactive.HttpHandler;
 import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -30,10 +32,23 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     private static final ThreadLocal<@Nullable Request> ON_THREAD = new ThreadLocal<>();
 
     /** The request as it came off the socket, before Spring's forwarded-header support believed the client. */
-    record Arrival(ServerHttpRequest request, List<String> forwardedFor) {
+    record Arrival(
+            ServerHttpRequest request,
+            Object nativeRequest,
+            List<String> forwardedFor,
+            @Nullable Executor eventLoop) {
 
         static Arrival of(ServerHttpRequest request) {
-            return new Arrival(request, List.copyOf(request.getHeaders().getOrEmpty(ClientAddresses.FORWARDED_FOR)));
+            // A mock request has no native one.
+            Object own = request instanceof AbstractServerHttpRequest served
+                            && !request.getClass().getName().startsWith("org.springframework.mock.")
+                    ? served.getNativeRequest()
+                    : request;
+            return new Arrival(
+                    request,
+                    own,
+                    List.copyOf(request.getHeaders().getOrEmpty(ClientAddresses.FORWARDED_FOR)),
+                    own.getClass().getName().startsWith("reactor.netty.") ? NettyLoops.of(own) : null);
         }
     }
 
@@ -50,7 +65,9 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         return chain.filter(exchange).contextWrite(context -> {
-            ReactiveCall call = new ReactiveCall(this, exchange, context.getOrDefault(Arrival.class, null), null);
+            Arrival arrival =
+                    context.<Arrival>getOrEmpty(Arrival.class).orElseGet(() -> Arrival.of(exchange.getRequest()));
+            ReactiveCall call = new ReactiveCall(this, exchange, arrival, null);
             return context.put(ReactiveRequests.class, call);
         });
     }
@@ -92,7 +109,8 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     Mono<Void> write(ServerWebExchange exchange, Problem problem) {
         ServerHttpResponse response = exchange.getResponse();
         response.setStatusCode(HttpStatusCode.valueOf(problem.status()));
-        byte[] body = problem.write(new ReactiveCall(this, exchange, null, null), response.getHeaders()::set);
+        byte[] body = problem.write(
+                new ReactiveCall(this, exchange, Arrival.of(exchange.getRequest()), null), response.getHeaders()::set);
         response.getHeaders().setContentLength(body.length);
         return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
     }

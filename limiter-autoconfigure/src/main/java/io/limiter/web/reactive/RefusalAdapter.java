@@ -5,6 +5,7 @@ import io.limiter.aop.ReactiveRequests;
 import io.limiter.web.OwnHandlers;
 import io.limiter.web.Problem;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
@@ -21,6 +22,7 @@ import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * Stands in front of WebFlux's adapter for controllers. It answers refusals ahead of any catch-all handler, and moves a
@@ -95,8 +97,11 @@ public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHa
                         context -> context.get(ReactiveRequests.class).get(true))
                 .flatMap(request -> {
                     Scheduler workers = web.workersFor(request);
-                    return Mono.defer(() -> controllers.get().handle(new WorkerExchange(exchange, workers), method))
+                    Mono<HandlerResult> result = Mono.defer(
+                                    () -> controllers.get().handle(new WorkerExchange(exchange, workers), method))
                             .subscribeOn(workers);
+                    Executor loop = request.eventLoop();
+                    return loop == null ? result : result.publishOn(Schedulers.fromExecutor(loop));
                 });
     }
 
