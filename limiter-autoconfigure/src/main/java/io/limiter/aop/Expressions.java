@@ -13,9 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.ParameterNameDiscoverer;
-import org.springframework.expression.Expression;
 import org.springframework.expression.ParseException;
-import org.springframework.expression.common.LiteralExpression;
 import org.springframework.expression.spel.SpelNode;
 import org.springframework.expression.spel.ast.Assign;
 import org.springframework.expression.spel.ast.BeanReference;
@@ -69,7 +67,7 @@ final class Expressions {
     }
 
     /** A literal key that starts like a variable has most likely lost its {@code #}, and would limit everyone as one. */
-    Expression literal(String key) {
+    Formula literal(String key) {
         String start = key.split("\\.", 2)[0];
         if (parameters.containsKey(start) || Variables.OF_REQUEST.contains(start)) {
             throw new InvalidLimitException(
@@ -77,12 +75,12 @@ final class Expressions {
                             + start + ".",
                     "Write \"#" + key + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
         }
-        return new LiteralExpression(key);
+        return new Formula("key", key, variables -> key);
     }
 
     /** Null for an attribute that is not set. */
     @Nullable
-    Expression parse(String attribute, String text) {
+    Formula parse(String attribute, String text) {
         if (text.isEmpty()) {
             return null;
         }
@@ -90,7 +88,11 @@ final class Expressions {
         try {
             SpelExpression expression = PARSER.parseRaw(text);
             check(expression.getAST(), attribute, subject, false);
-            return expression;
+            // Most keys are one variable, and SpEL's bookkeeping for it is shared by all threads.
+            String name = expression.getAST().toStringAST().substring(1);
+            boolean bare = expression.getAST() instanceof VariableReference;
+            return new Formula(
+                    attribute, text, bare ? variables -> variables.lookupVariable(name) : expression::getValue);
         } catch (ParseException | IllegalStateException | IllegalArgumentException e) {
             if (e instanceof InvalidLimitException mistake) {
                 throw mistake;

@@ -52,7 +52,7 @@ final class FutureFlow implements Flow {
 
     private static CompletionStage<?> start(LimitedCall call, Verdict verdict) {
         try {
-            return call.answer(verdict) instanceof CompletionStage<?> stage
+            return Refusal.thrown(call.answer(verdict)) instanceof CompletionStage<?> stage
                     ? stage
                     : CompletableFuture.completedFuture(null);
         } catch (Throwable failure) {

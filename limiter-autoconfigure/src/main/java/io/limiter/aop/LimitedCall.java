@@ -76,7 +76,7 @@ final class LimitedCall {
                 : engine.decideAsync(asks, executor);
     }
 
-    /** Runs the method, or its fallback, or throws the refusal. */
+    /** Runs the method or its fallback, or else returns a {@link Refusal}. */
     @Nullable
     Object answer(Verdict verdict) throws Throwable {
         RuntimeException refusal = verdict.unavailable();
@@ -101,7 +101,7 @@ final class LimitedCall {
         if (request != null) {
             request.refusedWith(refusal);
         }
-        throw refusal;
+        return new Refusal(refusal);
     }
 
     /** Whether the method has run under a limit whose charge depends on the outcome. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.limiter.engine.Engine;
 import java.lang.reflect.Method;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -23,10 +24,11 @@ import org.springframework.core.Ordered;
 public final class RateLimitAspect implements Ordered {
 
     /** After Spring Security's checks (100 to 600), and outside transactions and caching, which come last. */
-    static final int ORDER = 1000;
+    private static final int ORDER = 1017;
 
+    /** Unlike {@code @annotation}, which Spring tests again on every call, this is settled once for each method. */
     private static final String ANNOTATED =
-            "@annotation(io.limiter.RateLimited) || @annotation(io.limiter.RateLimited.List)";
+            "execution(@io.limiter.RateLimited * *(..)) || execution(@io.limiter.RateLimited.List * *(..))";
 
     private final LimitedMethods methods;
     private final Engine engine;
@@ -38,25 +40,19 @@ public final class RateLimitAspect implements Ordered {
         this.web = web;
     }
 
-    /**
-     * Takes the limited methods that {@code @annotation} misses, and only those: inherited, composed and type-level
-     * annotations.
-     */
+    /** Takes the limited methods that AspectJ misses, and only those: inherited, composed and type-level annotations. */
     public static Advisor advisorForTheRest(Supplier<RateLimitAspect> aspect) {
         AspectJExpressionPointcut annotated = new AspectJExpressionPointcut();
         annotated.setExpression(ANNOTATED);
-        StaticMethodMatcherPointcut rest = new StaticMethodMatcherPointcut() {
-            @Override
-            public boolean matches(Method method, Class<?> type) {
-                return Annotations.of(type).containsKey(Annotations.specific(method, type))
-                        && !annotated.matches(method, type);
-            }
-        };
-        rest.setClassFilter(type -> !Annotations.of(type).isEmpty());
-        DefaultPointcutAdvisor advisor = new DefaultPointcutAdvisor(
-                rest, (MethodInterceptor) invocation -> aspect.get().intercept(invocation));
-        advisor.setOrder(ORDER);
-        return advisor;
+        return advisor(
+                ORDER,
+                (method, type) -> !annotated.matches(method, type),
+                invocation -> aspect.get().intercept(invocation));
+    }
+
+    /** Stands just outside the aspect, and throws the {@link Refusal} that it returns. */
+    public static Advisor advisorForRefusals() {
+        return advisor(ORDER - 1, (method, type) -> true, invocation -> Refusal.thrown(invocation.proceed()));
     }
 
     /** Proceeds through Spring's invocation rather than the join point, as that can be resumed on another thread. */
@@ -74,5 +70,19 @@ public final class RateLimitAspect implements Ordered {
         LimitedMethod method = methods.get(
                 invocation.getMethod(), requireNonNull(invocation.getThis()).getClass());
         return method.flow().run(new LimitedCall.Intercepted(engine, web, method, (ProxyMethodInvocation) invocation));
+    }
+
+    private static Advisor advisor(int order, BiPredicate<Method, Class<?>> ofTheLimited, MethodInterceptor advice) {
+        StaticMethodMatcherPointcut pointcut = new StaticMethodMatcherPointcut() {
+            @Override
+            public boolean matches(Method method, Class<?> type) {
+                return Annotations.of(type).containsKey(Annotations.specific(method, type))
+                        && ofTheLimited.test(method, type);
+            }
+        };
+        pointcut.setClassFilter(type -> !Annotations.of(type).isEmpty());
+        DefaultPointcutAdvisor advisor = new DefaultPointcutAdvisor(pointcut, advice);
+        advisor.setOrder(order);
+        return advisor;
     }
 }

@@ -81,7 +81,7 @@ final class ReactiveFlow implements Flow {
 
     private Publisher<Object> body(Decided decided) {
         try {
-            return adapter.toPublisher(decided.call.answer(decided.verdict));
+            return adapter.toPublisher(Refusal.thrown(decided.call.answer(decided.verdict)));
         } catch (Throwable failure) {
             return Mono.error(failure);
         }

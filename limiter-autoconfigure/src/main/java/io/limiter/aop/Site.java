@@ -1,7 +1,5 @@
 package io.limiter.aop;
 
-import static java.util.Objects.requireNonNull;
-
 import io.limiter.Charge;
 import io.limiter.InvalidCallException;
 import io.limiter.RateLimited;
@@ -18,7 +16,6 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.expression.EvaluationContext;
-import org.springframework.expression.Expression;
 
 /** One annotation, ready to run: it turns a call into what that call asks of the limit. */
 final class Site {
@@ -30,11 +27,11 @@ final class Site {
     private final EvaluationContext shared;
     private final Map<String, Integer> parameters;
     private final Set<String> requestVariables;
-    private final @Nullable Expression key;
-    private final @Nullable Expression cost;
-    private final @Nullable Expression condition;
-    private final @Nullable Expression plan;
-    private final @Nullable Expression failureIf;
+    private final @Nullable Formula key;
+    private final @Nullable Formula cost;
+    private final @Nullable Formula condition;
+    private final @Nullable Formula plan;
+    private final @Nullable Formula failureIf;
     private final @Nullable Fallback fallback;
     private final String message;
 
@@ -74,34 +71,33 @@ final class Site {
     Ask ask(@Nullable Object[] arguments, @Nullable Request request) {
         Rule current = rule.get();
         Variables variables = new Variables(shared, parameters, arguments, request, null);
-        if (!current.isActive() || (condition != null && !isTrue("condition", condition, variables))) {
+        if (!current.isActive() || (condition != null && !isTrue(condition, variables))) {
             return null;
         }
-        long permits = cost == null ? 1 : permits(evaluate("cost", cost, variables));
-        Object planValue = plan == null ? null : evaluate("plan", plan, variables);
+        long permits = cost == null ? 1 : permits(evaluate(cost, variables));
+        Object planValue = plan == null ? null : evaluate(plan, variables);
         String planName = planValue instanceof Enum<?> constant ? constant.name() : Objects.toString(planValue, null);
         return key == null
                 ? current.ask("", permits, planName)
-                : current.askKeyed(evaluate("key", key, variables), permits, planName);
+                : current.askKeyed(evaluate(key, variables), permits, planName);
     }
 
     /** What {@code failureIf} makes of a result. If it cannot tell, the call keeps its permits. */
     boolean isFailure(@Nullable Object[] arguments, @Nullable Request request, @Nullable Object result, Charge charge) {
         try {
             return failureIf != null
-                    && isTrue("failureIf", failureIf, new Variables(shared, parameters, arguments, request, result));
+                    && isTrue(failureIf, new Variables(shared, parameters, arguments, request, result));
         } catch (InvalidCallException e) {
             LOG.error("The method has run, so its result stands and its permits stay charged", e);
             return charge == Charge.ON_FAILURE;
         }
     }
 
-    private boolean isTrue(String attribute, Expression expression, Variables variables) {
-        if (evaluate(attribute, expression, variables) instanceof Boolean value) {
+    private boolean isTrue(Formula formula, Variables variables) {
+        if (evaluate(formula, variables) instanceof Boolean value) {
             return value;
         }
-        throw invalid(
-                "the " + attribute + " \"" + expression.getExpressionString() + "\" is neither true nor false", null);
+        throw invalid(formula + " is neither true nor false", null);
     }
 
     private long permits(@Nullable Object value) {
@@ -113,17 +109,16 @@ final class Site {
         }
         Matcher whole = WHOLE_NUMBER.matcher(String.valueOf(value).strip());
         if (!whole.matches()) {
-            throw invalid(
-                    "the cost \"" + requireNonNull(cost).getExpressionString() + "\" is not a whole number", null);
+            throw invalid(cost + " is not a whole number", null);
         }
         return Long.parseLong(whole.group(1));
     }
 
-    private @Nullable Object evaluate(String attribute, Expression expression, Variables variables) {
+    private @Nullable Object evaluate(Formula formula, Variables variables) {
         try {
-            return expression.getValue(variables);
+            return formula.value().apply(variables);
         } catch (RuntimeException e) {
-            throw invalid("the " + attribute + " \"" + expression.getExpressionString() + "\" failed", e);
+            throw invalid(formula + " failed", e);
         }
     }
 

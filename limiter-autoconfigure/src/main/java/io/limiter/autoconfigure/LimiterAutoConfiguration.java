@@ -153,6 +153,12 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static Advisor limiterRefusalAdvisor() {
+        return RateLimitAspect.advisorForRefusals();
+    }
+
+    @Bean
     LiveTuning limiterLiveTuning(Environment environment, ObjectProvider<LimitCatalog> catalog) {
         return new LiveTuning(environment, catalog::getObject);
     }

@@ -14,6 +14,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,7 +101,7 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
 
         private final Queue<Block> blocks = new ConcurrentLinkedQueue<>();
         private final AtomicBoolean fetching = new AtomicBoolean();
-        private final AtomicLong demand = new AtomicLong();
+        private final LongAdder demand = new LongAdder();
         private volatile long demandSince = System.nanoTime();
 
         @Nullable
@@ -108,10 +109,10 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
             long now = System.nanoTime();
             if (now - demandSince > HOLD_NANOS) {
                 demandSince = now;
-                demand.set(0);
+                demand.reset();
             }
             long cost = claim.cost();
-            demand.addAndGet(cost);
+            demand.add(cost);
             for (Block block : blocks) {
                 boolean usable = now - block.spendUntil < 0
                         && block.claim.max() == claim.max()
@@ -133,7 +134,7 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
         }
 
         void restock(Claim claim, long remaining) {
-            long size = Math.min(demand.get() / 2, remaining / SHARE_OF_REMAINING);
+            long size = Math.min(demand.sum() / 2, remaining / SHARE_OF_REMAINING);
             if (size / SMALLEST_BLOCK < claim.cost() || blocks.size() > 1 || !fetching.compareAndSet(false, true)) {
                 return;
             }

@@ -12,8 +12,8 @@ sealed interface Call permits ScriptCall, Call.Plain {
     /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
     List<Command> commands(Scripts scripts, Set<String> loaded);
 
-    /** Hands out replies, of which none is an error that concerns the node. */
-    void complete(List<@Nullable Object> replies);
+    /** Hands out replies, of which none is an error that concerns the node. Runs {@code beforeEach} job. */
+    void complete(List<@Nullable Object> replies, Runnable beforeEach);
 
     /** The commands of one job. */
     record Plain(CommandJob job) implements Call {
@@ -29,7 +29,8 @@ sealed interface Call permits ScriptCall, Call.Plain {
         }
 
         @Override
-        public void complete(List<@Nullable Object> replies) {
+        public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
+            beforeEach.run();
             job.result().complete(replies);
         }
     }

@@ -14,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -191,7 +192,14 @@ final class Lane {
         if (trip.isFull() && now - sentAt < plant.timeout().toNanos() / 2) {
             lastFullTripAt = now;
         }
-        trip.complete(replies, (jobs, error, ranNothing) -> shards.onError(this, jobs, error, ranNothing));
+        // Waking callers takes about as long as Redis does. Once as many wait as are still to be woken, their trip
+        // leaves, so that the callers settle into two halves and both kinds of work go on at once.
+        IntConsumer leaveEarly = left -> {
+            if (queued.get() >= Math.min(left, Trip.HEAVIEST) && flight.compareAndSet(trip, null)) {
+                pump();
+            }
+        };
+        trip.complete(replies, leaveEarly, (jobs, error, ranNothing) -> shards.onError(this, jobs, error, ranNothing));
         if (trip.servesClaims()) {
             plant.listener().onTrip(trip.jobs(), now - sentAt);
         }

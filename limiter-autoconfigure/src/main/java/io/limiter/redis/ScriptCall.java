@@ -84,9 +84,10 @@ final class ScriptCall implements Call {
     }
 
     @Override
-    public void complete(List<@Nullable Object> replies) {
+    public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
         ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
         for (ScriptJob job : jobs) {
+            beforeEach.run();
             Count[] counts = new Count[job.refundStamp() == null ? job.claims().size() : 0];
             for (int i = 0; i < counts.length; i++) {
                 counts[i] = new Count(reply.get() == 1, whole(reply), whole(reply), whole(reply), whole(reply));

@@ -11,6 +11,8 @@ import org.springframework.data.redis.core.script.RedisScript;
 /** Puts together the script for each mix of strategies, so that a batch does not pay for those that it does not use. */
 final class Scripts {
 
+    private static final int FIXED_WINDOW_ALONE = 1 << RedisStore.ATOMIC.indexOf("fixed-window");
+
     private final Script[] byMix = new Script[1 << RedisStore.ATOMIC.size()];
 
     record Script(String text, String sha) {}
@@ -20,9 +22,10 @@ final class Scripts {
         List<String> strategies =
                 RedisStore.ATOMIC.stream().map(Scripts::source).toList();
         String start = clock + source("common");
+        String arithmetic = source("arithmetic");
         String end = source("batch");
         for (int mix = 0; mix < byMix.length; mix++) {
-            StringBuilder text = new StringBuilder(start);
+            StringBuilder text = new StringBuilder(start).append(mix == FIXED_WINDOW_ALONE ? "" : arithmetic);
             for (int i = 0; i < strategies.size(); i++) {
                 text.append((mix & (1 << i)) == 0 ? "" : strategies.get(i));
             }

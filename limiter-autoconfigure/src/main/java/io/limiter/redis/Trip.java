@@ -6,6 +6,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One round trip to a node: the jobs that were waiting, as few commands as possible, written at once. */
@@ -76,7 +78,9 @@ final class Trip {
         return all;
     }
 
-    void complete(List<@Nullable Object> replies, ErrorHandler handler) {
+    /** Tells {@code progress}, before each job is completed, how many are left. */
+    void complete(List<@Nullable Object> replies, IntConsumer progress, ErrorHandler handler) {
+        AtomicInteger left = new AtomicInteger(jobs);
         Iterator<@Nullable Object> next = replies.iterator();
         for (int i = 0; i < calls.size(); i++) {
             Call call = calls.get(i);
@@ -93,7 +97,7 @@ final class Trip {
                 }
             }
             if (error == null) {
-                call.complete(own);
+                call.complete(own, () -> progress.accept(left.getAndDecrement()));
             } else {
                 handler.onError(call.jobs(), error, own.get(0) instanceof Command.ErrorReply);
             }

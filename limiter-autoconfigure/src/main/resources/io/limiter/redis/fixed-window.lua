@@ -1,21 +1,17 @@
 -- A window opens at a key's first call and holds max permits.
--- Value: the permits used, then the window's end in 13 digits of epoch milliseconds. The end is also the stamp.
+-- Value, which Redis keeps as one integer: the permits used, then the window's end in 13 digits of epoch milliseconds.
+-- The end is also the stamp.
 strategies.f = {
   read = function(_, text, limit)
-    -- A calendar window comes with its next few ends, of which Redis's clock picks one.
-    local latest = now + limit.window
-    for i = limit.ends and #limit.ends or 0, 1, -1 do
-      if limit.ends[i] > now then
-        latest = limit.ends[i]
-      end
-    end
-    local used, ends, ends_text = count_and_time(text, 13)
-    if not used or ends <= now then
-      return { used = 0, ends = latest, latest = latest, changed = false }
+    local latest = limit.new_end
+    local used, ends_text = match(text or '', '^(%d%d-)(%d%d%d%d%d%d%d%d%d%d%d%d%d)$')
+    local ends = used and #used <= 16 and tonumber(ends_text)
+    if not ends or ends <= now then
+      return { used = 0, ends = latest, changed = false }
     elseif ends > latest then -- the clock went back
-      return { used = used, ends = latest, latest = latest, changed = true }
+      return { used = tonumber(used), ends = latest, changed = true }
     end
-    return { used = used, ends = ends, ends_text = ends_text, latest = latest, changed = false }
+    return { used = tonumber(used), ends = ends, ends_text = ends_text, changed = false }
   end,
 
   room = function(counter, limit)
@@ -31,11 +27,11 @@ strategies.f = {
     return counter.ends
   end,
 
-  give = function(counter, _, permits, stamp)
+  give = function(counter, limit, permits, stamp)
     if stamp == counter.ends then
       counter.used, counter.changed = max(0, counter.used - permits), true
       if counter.used == 0 then -- as if it had never opened
-        counter.ends, counter.ends_text = counter.latest, nil
+        counter.ends, counter.ends_text = limit.new_end, nil
       end
     end
   end,

@@ -7,7 +7,7 @@ do
   local REWRITE = 128 -- a refund rewrites at most this many entries
 
   local function parse(text)
-    local at, total = string.match(text or '', '^(%d+):(%d+)$')
+    local at, total = match(text or '', '^(%d+):(%d+)$')
     return tonumber(at), tonumber(total)
   end
 

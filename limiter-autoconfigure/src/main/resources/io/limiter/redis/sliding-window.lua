@@ -4,7 +4,7 @@ strategies.w = {
   read = function(_, text, limit)
     local window = limit.window
     local counter = { ends = now - now % window + window, window = window, last = 0, used = 0, changed = false }
-    local ends, last, used = string.match(text or '', '^(%d+):(%d+):(%d+)$')
+    local ends, last, used = match(text or '', '^(%d+):(%d+):(%d+)$')
     if ends and #last <= 16 and #used <= 16 then
       ends = tonumber(ends)
       if ends >= counter.ends then -- later only if the clock went back

@@ -5,11 +5,13 @@ do
   local CENTURY_US = 100 * 365 * 86400 * 1000000
 
   local function refill_us(limit, permits)
-    return min(CENTURY_US, scale_up(permits, limit.window * 1000, limit.max))
+    local micros = scale_up(permits, limit.window * 1000, limit.max)
+    return micros < CENTURY_US and micros or CENTURY_US
   end
 
   local function regained(counter, limit)
-    return min(counter.used, (scale(now_us - counter.since, limit.max, limit.window * 1000)))
+    local permits = scale(now_us - counter.since, limit.max, limit.window * 1000)
+    return permits < counter.used and permits or counter.used
   end
 
   -- Books the permits regained so far. Progress towards the next one is kept.
@@ -25,11 +27,14 @@ do
 
   strategies.t = {
     read = function(key, text, limit)
-      local used, since = count_and_time(text, 16)
-      if not used then
+      local used, since = match(text or '', '^(%d%d-)(%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d)$')
+      if used and #used <= 16 then
+        used, since = tonumber(used), tonumber(since)
+      else
         used, since = 0, now_us
       end
-      return { key = key, used = used, since = min(since, now_us), limit = limit, changed = since > now_us }
+      local ahead = since > now_us -- the clock went back
+      return { key = key, used = used, since = ahead and now_us or since, limit = limit, changed = ahead }
     end,
 
     room = function(counter, limit)

@@ -1,0 +1,13 @@
+package io.limiter.aop;
+
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The parsed value of one attribute. */
+record Formula(String attribute, String text, Function<Variables, @Nullable Object> value) {
+
+    @Override
+    public String toString() {
+        return "the " + attribute + " \"" + text + "\"";
+    }
+}
