@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class Lane {
 
     private static final int MOST_QUEUED = 100_000;
+    private static final int FEWEST_TO_SPLIT = 16;
     private static final long HEARTBEAT_MILLIS = 1000;
 
     private final Queue<Job> queue = new ConcurrentLinkedQueue<>();
@@ -195,7 +196,9 @@ final class Lane {
         // Waking callers takes about as long as Redis does. Once as many wait as are still to be woken, their trip
         // leaves, so that the callers settle into two halves and both kinds of work go on at once.
         IntConsumer leaveEarly = left -> {
-            if (queued.get() >= Math.min(left, Trip.HEAVIEST) && flight.compareAndSet(trip, null)) {
+            if (trip.jobs() >= FEWEST_TO_SPLIT
+                    && queued.get() >= Math.min(left, Trip.HEAVIEST)
+                    && flight.compareAndSet(trip, null)) {
                 pump();
             }
         };

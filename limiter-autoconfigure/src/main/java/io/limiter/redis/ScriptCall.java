@@ -9,6 +9,7 @@ import io.limiter.spi.Count;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,11 +24,15 @@ final class ScriptCall implements Call {
 
     private static final int CALENDAR_ENDS = 3;
     private static final int LIMIT_BYTES = 3 + (5 + CALENDAR_ENDS) * Double.BYTES;
-    private static final int STEP_BYTES = 1 + 3 * Short.BYTES + 2 * Double.BYTES;
+    private static final int STEP_BYTES = 2 + 3 * Short.BYTES + 2 * Double.BYTES;
 
     private final List<ScriptJob> jobs = new ArrayList<>();
     private final List<Claim> limits = new ArrayList<>(2);
+    private final List<Step> steps = new ArrayList<>();
     private int weight;
+
+    /** A job, and how many equal ones in a row the script takes it for. */
+    private record Step(ScriptJob job, int calls) {}
 
     boolean hasRoomFor(ScriptJob job) {
         return weight + job.weight() <= HEAVIEST;
@@ -47,31 +52,34 @@ final class ScriptCall implements Call {
     @Override
     public List<Command> commands(Scripts scripts, Set<String> loaded) {
         Map<String, Integer> keys = new LinkedHashMap<>(2 * weight);
-        ByteBuffer steps = ByteBuffer.allocate(weight * STEP_BYTES);
-        for (ScriptJob job : jobs) {
+        ByteBuffer body = ByteBuffer.allocate(weight * STEP_BYTES);
+        merge();
+        for (Step step : steps) {
+            ScriptJob job = step.job;
             Long stamp = job.refundStamp();
-            steps.put((byte) (stamp == null ? job.claims().size() : 0));
+            body.put((byte) (stamp == null ? job.claims().size() : 0));
             for (int i = 0; i < job.claims().size(); i++) {
                 Claim claim = job.claims().get(i);
                 String key = job.keys().get(i);
                 boolean penalises = stamp == null && !claim.limit().penalty().isZero();
-                steps.putShort(limitNumber(claim))
+                body.putShort(limitNumber(claim))
                         .putShort(keyNumber(keys, key))
                         .putShort(penalises ? keyNumber(keys, KeyFormat.penalty(key)) : 0)
-                        .putDouble((double) claim.cost());
+                        .putDouble((double) claim.cost())
+                        .put((byte) step.calls);
             }
             if (stamp != null) {
-                steps.putDouble(stamp.doubleValue());
+                body.putDouble(stamp.doubleValue());
             }
         }
-        ByteBuffer request = ByteBuffer.allocate(Short.BYTES + limits.size() * LIMIT_BYTES + steps.position());
+        ByteBuffer request = ByteBuffer.allocate(Short.BYTES + limits.size() * LIMIT_BYTES + body.position());
         request.putShort((short) limits.size());
         int mix = 0;
         for (Claim claim : limits) {
             putLimit(request, claim);
             mix |= Scripts.mixOf(claim.limit());
         }
-        request.put(steps.flip());
+        request.put(body.flip());
 
         Scripts.Script script = scripts.forMix(mix);
         boolean known = loaded.contains(script.sha()) || !loaded.add(script.sha());
@@ -86,14 +94,47 @@ final class ScriptCall implements Call {
     @Override
     public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
         ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
-        for (ScriptJob job : jobs) {
-            beforeEach.run();
-            Count[] counts = new Count[job.refundStamp() == null ? job.claims().size() : 0];
+        Iterator<ScriptJob> next = jobs.iterator();
+        int unanswered = 0;
+        for (Step step : steps) {
+            Count[] counts =
+                    new Count[step.job.refundStamp() == null ? step.job.claims().size() : 0];
+            int fitting = 0;
             for (int i = 0; i < counts.length; i++) {
-                counts[i] = new Count(reply.get() == 1, whole(reply), whole(reply), whole(reply), whole(reply));
+                fitting = reply.get();
+                counts[i] = new Count(fitting > 0, whole(reply), whole(reply), whole(reply), whole(reply));
             }
-            job.result().complete(List.of(counts));
+            int answered = step.calls == 1 ? unanswered + 1 : fitting;
+            unanswered += step.calls - answered;
+            for (int later = answered - 1; later >= 0; later--) {
+                beforeEach.run();
+                next.next()
+                        .result()
+                        .complete(
+                                step.calls == 1 || later == 0
+                                        ? List.of(counts)
+                                        : List.of(before(later, step, counts[0])));
+            }
         }
+    }
+
+    // The last job of a run is a step of its own. If the others did not all fit, its refusal is theirs too.
+    private void merge() {
+        for (int first = 0, last = 0; first < jobs.size(); first = ++last) {
+            while (last + 1 < jobs.size() && jobs.get(first).mergesWith(jobs.get(last + 1))) {
+                last++;
+            }
+            if (last > first) {
+                steps.add(new Step(jobs.get(first), last - first));
+            }
+            steps.add(new Step(jobs.get(last), 1));
+        }
+    }
+
+    /** What a merged call would have been told, with so many later ones still to take their cost. */
+    private static Count before(int later, Step step, Count last) {
+        long remaining = last.remaining() + later * step.job.claims().get(0).cost();
+        return new Count(true, remaining, 0, last.resetMillis(), last.stamp());
     }
 
     @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects merely take two entries.

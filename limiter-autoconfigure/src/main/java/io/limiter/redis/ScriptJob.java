@@ -45,6 +45,25 @@ final class ScriptJob extends Job {
         return refundStamp;
     }
 
+    /**
+     * Whether the two are the same lone claim, and their answers would differ only in what remains. In a token bucket
+     * each permit has its own time of return.
+     */
+    @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects are merely not merged.
+    boolean mergesWith(ScriptJob other) {
+        Claim mine = claims.get(0);
+        Claim theirs = other.claims.get(0);
+        return mine.key().equals(theirs.key())
+                && mine.limit() == theirs.limit()
+                && mine.max() == theirs.max()
+                && mine.cost() == theirs.cost()
+                && mine.cost() > 0
+                && claims.size() + other.claims.size() == 2
+                && refundStamp == null
+                && other.refundStamp == null
+                && !mine.limit().strategy().equals("token-bucket");
+    }
+
     @Override
     int weight() {
         return weight;

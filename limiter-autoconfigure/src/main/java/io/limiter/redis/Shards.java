@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.ClusterSlotHashUtil;
+import org.springframework.scheduling.support.TaskUtils;
 
 /**
  * Sends each job to the node that owns its slot, and follows when slots move. Without Cluster there is one slot. The
@@ -31,7 +32,6 @@ final class Shards {
     private final Map<Endpoint, Lane> lanes = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<Lane> owners;
     private final Plant plant;
-    private final boolean cluster;
     private final @Nullable Locator locator;
     private final OutageLog log;
 
@@ -40,13 +40,18 @@ final class Shards {
 
     private volatile Set<Lane> inUse;
     private volatile boolean armed;
+
+    /** Also turns true behind a proxy that hides its shards, but still wants the keys of one call in one slot. */
+    private volatile boolean slotted;
+
     private List<Deployment.Range> ranges = List.of();
     private long lastReconnect = System.nanoTime() - RECONNECT_NANOS;
     private boolean closed;
 
     Shards(Deployment deployment, Plant plant) {
         this.plant = plant;
-        this.cluster = deployment.isCluster();
+        boolean cluster = deployment.isCluster();
+        this.slotted = cluster;
         this.log = new OutageLog(plant.rejections().remedies());
         this.unknown = new Lane(null, plant, this);
         Command question = deployment.question();
@@ -58,7 +63,12 @@ final class Shards {
     }
 
     void start() {
-        plant.timer().scheduleWithFixedDelay(this::tick, 0, Plant.TICK_MILLIS, TimeUnit.MILLISECONDS);
+        plant.timer()
+                .scheduleWithFixedDelay(
+                        TaskUtils.decorateTaskWithErrorHandler(this::tick, null, true),
+                        0,
+                        Plant.TICK_MILLIS,
+                        TimeUnit.MILLISECONDS);
     }
 
     /** From now on, silence counts as an outage. */
@@ -67,11 +77,11 @@ final class Shards {
     }
 
     int slot(Claim claim) {
-        return cluster ? ClusterSlotHashUtil.calculateSlot(claim.key()) : 0;
+        return slotted ? ClusterSlotHashUtil.calculateSlot(claim.key()) : 0;
     }
 
     void submit(Job job) {
-        owners.get(job.slot()).submit(job);
+        owners.get(job.slot() % owners.length()).submit(job);
     }
 
     /** For a job that waited for a node. Its slot may have moved since; a question to that very node is dropped. */
@@ -85,7 +95,7 @@ final class Shards {
     }
 
     boolean isBacklogged(Claim claim) {
-        return owners.get(slot(claim)).isBacklogged();
+        return owners.get(slot(claim) % owners.length()).isBacklogged();
     }
 
     /** Whether each node has been reached, or has been given up on for now. */
@@ -194,12 +204,18 @@ final class Shards {
                     job.asking = error[0].equals("ASK");
                     job.alone |= job.asking;
                     if (!job.asking) {
-                        owners.set(job.slot(), target);
+                        owners.set(job.slot() % owners.length(), target);
                         ranges = List.of();
                     }
                     target.link().connectIfDue();
                     target.submit(job);
                 });
+            case "CROSSSLOT" -> {
+                slotted = true;
+                job.bounces = job.alone ? MOST_BOUNCES : job.bounces;
+                job.alone = true;
+                submit(job);
+            }
             case "TRYAGAIN" -> {
                 job.alone = true;
                 plant.timer().schedule(() -> resubmit(job), TRY_AGAIN_MILLIS, TimeUnit.MILLISECONDS);

@@ -3,8 +3,8 @@
 -- ARGV[1], big-endian, as ScriptCall.java writes it:
 --   the number of limits, then each: strategy, shadow, max, capacity, window, penalty, max-wait, calendar ends
 --   then steps: a count of claims that pass or fail together, and those claims; or 0, one claim, and a stamp to refund
---   a claim is: its limit, its key, its penalty's key or 0, its cost
--- The reply has, for each claim of a call: allowed, remaining, retry, reset, stamp.
+--   a claim is: its limit, its key, its penalty's key or 0, its cost, and how many equal calls in a row it stands for
+-- The reply has, for each claim of a call: how many of those calls fit, remaining, retry, reset, stamp.
 local request, decode, encode = ARGV[1], struct.unpack, struct.pack
 local KEYS, stored = KEYS, call('MGET', unpack(KEYS))
 local limits, counters, writers, reply, replies = {}, {}, {}, {}, 0
@@ -33,8 +33,8 @@ end
 
 -- Reads the next claim. It has no room while its key's penalty lasts.
 local function next_claim()
-  local limit, key, penalty_key, cost
-  limit, key, penalty_key, cost, position = decode('>HHHd', request, position)
+  local limit, key, penalty_key, cost, calls
+  limit, key, penalty_key, cost, calls, position = decode('>HHHdB', request, position)
   limit = limits[limit]
   local strategy, counter, penalty = limit.strategy, counters[key], counters[penalty_key]
   if not counter then
@@ -47,7 +47,7 @@ local function next_claim()
     counters[penalty_key], writers[penalty_key] = penalty, write_penalty
   end
   local room = penalty and penalty.ends > now and 0 or strategy.room(counter, limit)
-  return limit, strategy, counter, cost, room > 0 and room or 0, penalty
+  return limit, strategy, counter, cost, room > 0 and room or 0, penalty, calls
 end
 
 local length, byte = #request, string.byte
@@ -69,8 +69,12 @@ while position <= length do
   end
 
   for _ = 1, claims do
-    local limit, strategy, counter, cost, room, penalty = next_claim()
+    local limit, strategy, counter, cost, room, penalty, calls = next_claim()
     local fits, retry, stamp = cost <= room, 0, 0
+    if fits and calls > 1 then
+      calls = min(calls, floor(room / cost))
+      cost = cost * calls
+    end
     if fits and admitted and cost > 0 then
       stamp = strategy.take(counter, limit, cost)
       counter.changed, room = true, room - cost
@@ -86,7 +90,7 @@ while position <= length do
       retry, reset = max(retry, penalty.ends - now), max(reset, penalty.ends - now)
     end
     replies = replies + 1
-    reply[replies] = encode('>Bdddd', fits and 1 or 0, room, retry, reset, stamp)
+    reply[replies] = encode('>Bdddd', fits and calls or 0, room, retry, reset, stamp)
   end
 end
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.limiter.Decision;
 import io.limiter.RateLimiter;
 import io.limiter.support.App;
+import io.limiter.support.AtomicStrategies;
 import io.limiter.support.FaultProxy;
 import io.limiter.support.RedisProcess;
 import io.limiter.support.Tests;
@@ -75,6 +76,22 @@ class FastPathTest {
         assertThat(oneKey.stream().map(call -> call.join().allowed())).containsExactly(true, false, true, false, true);
         assertThat(manyKeys).allMatch(call -> call.join().allowed());
         assertThat(scriptCalls() - before).isEqualTo(2);
+    }
+
+    @AtomicStrategies
+    void equalCallsThatMergeAreEachToldWhatTheyWouldBeAlone(String strategy) {
+        String limit = app.define(strategy, 7, Duration.ofDays(3000));
+        FaultProxy.Trap hold = proxy.at("EVAL|EVALSHA", FaultProxy.Fault.HOLD);
+        limiter.tryAcquireAsync(limit, "first");
+        hold.awaitSprung();
+        List<CompletableFuture<Decision>> calls = Stream.generate(() -> limiter.tryAcquireAsync(limit, "k", 2, null))
+                .limit(6)
+                .toList();
+        hold.release();
+        assertThat(calls.stream().map(CompletableFuture::join).map(told -> told.allowed() + " " + told.remaining()))
+                .containsExactly("true 5", "true 3", "true 1", "false 1", "false 1", "false 1");
+        limiter.refund(calls.get(1).join());
+        assertThat(limiter.peek(limit, "k").remaining()).isEqualTo(3);
     }
 
     @Test

@@ -137,6 +137,24 @@ class OutageTest {
         }
     }
 
+    /** Such as a hosted Redis that shards behind one address. */
+    @Test
+    void aSingleAddressThatEnforcesSlotsIsBatchedBySlot() {
+        try (RedisProcess sharded = RedisProcess.started("--cluster-enabled", "yes")) {
+            sharded.ask(
+                    admin -> admin.clusterAddSlots(IntStream.range(0, 16_384).toArray()));
+            Tests.until(() -> sharded.ask(admin -> admin.clusterInfo()).contains("cluster_state:ok"));
+            try (App app = start("lettuce", sharded.port())) {
+                String limit = app.define("fixed-window", 1, HOUR);
+                List<CompletableFuture<Decision>> calls = IntStream.range(0, 500)
+                        .mapToObj(key -> app.limiter().tryAcquireAsync(limit, key))
+                        .toList();
+                assertThat(calls).allMatch(call -> call.join().outcome() == Decision.Outcome.ALLOWED);
+                Sale.assertSellsOutExactly(app);
+            }
+        }
+    }
+
     @BothClients
     void aKeyOfTheWrongTypeFailsNoOtherInItsBatch(String client) {
         try (App app = start(client, redis.start().port())) {

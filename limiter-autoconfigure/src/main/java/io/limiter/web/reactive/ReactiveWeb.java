@@ -58,8 +58,10 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
 
     @Override
     public HttpHandler apply(HttpHandler handler) {
-        return (request, response) -> handler.handle(request, response)
-                .contextWrite(context -> context.put(Arrival.class, Arrival.of(request)));
+        return (request, response) -> {
+            Arrival arrival = Arrival.of(request);
+            return handler.handle(request, response).contextWrite(context -> context.put(Arrival.class, arrival));
+        };
     }
 
     @Override
