@@ -85,9 +85,11 @@ final class JedisConnector extends Connector {
 
         private final ExecutorService thread = Executors.newSingleThreadExecutor(threadFactory("redis"));
         private volatile @Nullable Socket socket;
+        private volatile @Nullable Thread owner;
         private @Nullable Connection connection;
 
         Wire open(Endpoint endpoint) {
+            owner = Thread.currentThread();
             JedisClientConfig config = clientConfig(endpoint);
             JedisSocketFactory sockets =
                     new DefaultJedisSocketFactory(new HostAndPort(endpoint.host(), endpoint.port()), config);
@@ -111,19 +113,32 @@ final class JedisConnector extends Connector {
 
         @Override
         public CompletableFuture<List<@Nullable Object>> send(List<Command> commands) {
+            // This thread may still be waking the last trip's callers. Redis can start on the next trip meanwhile.
+            boolean early = Thread.currentThread().equals(owner);
+            CompletableFuture<Void> written =
+                    early ? CompletableFuture.runAsync(() -> write(commands), Runnable::run) : null;
             return run(() -> {
-                Connection open = requireNonNull(connection);
-                for (Command command : commands) {
-                    open.sendCommand(
-                            Protocol.Command.valueOf(command.name()),
-                            command.arguments().toArray(byte[][]::new));
+                if (written == null) {
+                    write(commands);
+                } else {
+                    written.join();
                 }
-                List<@Nullable Object> replies = open.getMany(commands.size());
+                List<@Nullable Object> replies = requireNonNull(connection).getMany(commands.size());
                 replies.replaceAll(reply -> reply instanceof JedisDataException error
                         ? new Command.ErrorReply(String.valueOf(error.getMessage()))
                         : reply);
                 return replies;
             });
+        }
+
+        private void write(List<Command> commands) {
+            Connection open = requireNonNull(connection);
+            for (Command command : commands) {
+                open.sendCommand(
+                        Protocol.Command.valueOf(command.name()),
+                        command.arguments().toArray(byte[][]::new));
+            }
+            open.getMany(0); // Flushes.
         }
 
         <T> CompletableFuture<T> run(Supplier<T> work) {

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Claims that the script takes all or none of, or one claim that it gives back. */
 final class ScriptJob extends Job {
 
-    private static final int LOG_WEIGHT = 4;
+    private static final int LOG_WEIGHT = 8;
     private static final int LOG_REFUND_WEIGHT = 32;
 
     private final List<Claim> claims;

@@ -42,7 +42,7 @@ class PlaygroundTest {
                         "--disable-background-networking",
                         "--disable-component-update",
                         "--disable-sync",
-                        "--window-size=1020,870");
+                        "--window-size=1020,900");
         if (System.getProperty("user.name").equals("root")) {
             options.addArguments("--no-sandbox");
         }
