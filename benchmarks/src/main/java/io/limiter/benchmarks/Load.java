@@ -1,0 +1,51 @@
+package io.limiter.benchmarks;
+
+import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Who calls, and what the limit lets through. */
+enum Load {
+    MANY("10,000 keys", 10_000, 1_000_000, Duration.ofDays(30)),
+    MILLION("1,000,000 keys", 1_000_000, 1_000_000, Duration.ofDays(30)),
+    SKEWED("1,000,000 keys, skewed", 1_000_000, 1_000_000_000, Duration.ofDays(30)),
+    HOT("One key, admitted", 1, 1_000_000_000, Duration.ofDays(30)),
+    EXHAUSTED("One key, exhausted", 1, 100, Duration.ofDays(3000)),
+    LONG_LOG("One key, 100,000 per 2 s", 1, 100_000, Duration.ofSeconds(2));
+
+    private final String title;
+    private final int keys;
+    private final long max;
+    private final Duration window;
+
+    Load(String title, int keys, long max, Duration window) {
+        this.title = title;
+        this.keys = keys;
+        this.max = max;
+        this.window = window;
+    }
+
+    String title() {
+        return title;
+    }
+
+    int keys() {
+        return keys;
+    }
+
+    Contender open(String contender, Redis redis) {
+        return Contender.open(contender, redis, max, window);
+    }
+
+    /** Skewed, the chance of key n falls as 1/n. */
+    int pick(ThreadLocalRandom random) {
+        return this == SKEWED ? (int) Math.pow(keys, random.nextDouble()) - 1 : random.nextInt(keys);
+    }
+
+    boolean isRight(long admitted, long refused, Duration elapsed) {
+        return switch (this) {
+            case EXHAUSTED -> admitted == max;
+            case LONG_LOG -> admitted <= max * (elapsed.dividedBy(window) + 1) && (refused == 0 || admitted >= max);
+            default -> refused == 0;
+        };
+    }
+}

@@ -1,0 +1,89 @@
+package io.limiter.benchmarks;
+
+import io.limiter.Charge;
+import io.limiter.RateLimitExceededException;
+import io.limiter.RateLimited;
+import io.limiter.RateLimiter;
+import io.limiter.autoconfigure.LimiterAutoConfiguration;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
+
+/** The limiter in a Boot application, with default settings but one: an outage fails the run instead of hiding in it. */
+@ImportAutoConfiguration({RedisAutoConfiguration.class, LimiterAutoConfiguration.class})
+class Ours {
+
+    static class Api {
+
+        @RateLimited(name = "api", key = "#user")
+        public boolean call(String user) {
+            return true;
+        }
+
+        @RateLimited(name = "api", key = "#user")
+        @RateLimited(name = "second", key = "#user", max = 1_000_000_000, window = "1d")
+        public boolean stacked(String user) {
+            return true;
+        }
+
+        @RateLimited(
+                name = "refund",
+                key = "#user",
+                max = 1_000_000,
+                window = "30d",
+                strategy = "fixed-window",
+                charge = Charge.ON_FAILURE)
+        public boolean refunded(String user) {
+            return true;
+        }
+    }
+
+    static List<String> arguments(Redis redis) {
+        return List.of(
+                "--spring.application.name=bench",
+                "--limiter.on-outage=deny",
+                "--logging.level.root=error",
+                "--spring.main.banner-mode=off",
+                "--spring.data.redis.host=" + Redis.HOST,
+                redis.isCluster()
+                        ? "--spring.data.redis.cluster.nodes=" + redis.addresses(",")
+                        : "--spring.data.redis.port=" + redis.port());
+    }
+
+    static Contender open(String name, Redis redis, long max, Duration window) {
+        String variant = name.substring(0, name.indexOf('/'));
+        List<String> arguments = new ArrayList<>(arguments(redis));
+        arguments.addAll(List.of(
+                "--limiter.strategy=" + name.substring(variant.length() + 1),
+                "--limiter.limits.api.max=" + max,
+                "--limiter.limits.api.window=" + window,
+                "--limiter.limits.api.prefetch=" + variant.equals("prefetch"),
+                "--spring.data.redis.client-type=" + (variant.equals("jedis") ? "jedis" : "lettuce")));
+        ConfigurableApplicationContext context = new SpringApplicationBuilder(Ours.class, Api.class)
+                .web(WebApplicationType.NONE)
+                .run(arguments.toArray(String[]::new));
+        Api api = context.getBean(Api.class);
+        RateLimiter limiter = context.getBean(RateLimiter.class);
+        Predicate<String> call = switch (variant) {
+            case "bean" -> user -> limiter.tryAcquire("api", user).allowed();
+            case "stacked" -> api::stacked;
+            case "refund" -> api::refunded;
+            default -> api::call;
+        };
+        return new Contender(
+                user -> {
+                    try {
+                        return call.test(user);
+                    } catch (RateLimitExceededException refused) {
+                        return false;
+                    }
+                },
+                context::close);
+    }
+}

@@ -1,0 +1,107 @@
+package io.limiter.benchmarks;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.bucket4j.Bucket;
+import io.github.bucket4j.BucketConfiguration;
+import io.github.bucket4j.distributed.proxy.ProxyManager;
+import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
+import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.redisson.Redisson;
+import org.redisson.api.RRateLimiter;
+import org.redisson.api.RateType;
+import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.core.StringRedisTemplate;
+import org.springframework.data.redis.core.script.RedisScript;
+
+/**
+ * The peers, each called directly, with no aspect or expression in front. Their per-key objects are made once and kept,
+ * and their Redis keys have the same text as ours.
+ */
+final class Peers {
+
+    private static final RedisScript<Long> COUNTER = RedisScript.of("""
+            local count = redis.call('INCR', KEYS[1])
+            if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+            return count
+            """, Long.class);
+
+    private Peers() {}
+
+    static Contender open(String name, Redis redis, long max, Duration window) {
+        return switch (name) {
+            case "bucket4j", "bucket4j-batching" -> bucket4j(redis, max, window, name.endsWith("batching"));
+            case "redisson" -> redisson(redis, max, window);
+            default -> byHand(name, redis, max, window);
+        };
+    }
+
+    private static String key(String user) {
+        return "limiter:bench:api:f30d:{" + user + "}";
+    }
+
+    private static Contender bucket4j(Redis redis, long max, Duration window, boolean batching) {
+        LettuceBuckets client = new LettuceBuckets(redis);
+        ProxyManager<byte[]> proxies = client.getProxyManager("buckets");
+        BucketConfiguration configuration = BucketConfiguration.builder()
+                .addLimit(limit -> limit.capacity(max).refillIntervally(max, window))
+                .build();
+        Map<String, Bucket> buckets = new ConcurrentHashMap<>();
+        Function<String, Bucket> create = user -> {
+            RemoteBucketBuilder<byte[]> builder = proxies.builder();
+            return (batching ? builder.withOptimization(Optimizations.batching()) : builder)
+                    .build(key(user).getBytes(StandardCharsets.UTF_8), () -> configuration);
+        };
+        return new Contender(user -> buckets.computeIfAbsent(user, create).tryConsume(1), client::close);
+    }
+
+    private static Contender redisson(Redis redis, long max, Duration window) {
+        Config config = new Config();
+        config.useSingleServer().setAddress("redis://" + Redis.HOST + ":" + redis.port());
+        RedissonClient client = Redisson.create(config);
+        Map<String, RRateLimiter> limiters = new ConcurrentHashMap<>();
+        Function<String, RRateLimiter> create = user -> {
+            RRateLimiter limiter = client.getRateLimiter(key(user));
+            limiter.trySetRate(RateType.OVERALL, max, window, window);
+            return limiter;
+        };
+        return new Contender(user -> limiters.computeIfAbsent(user, create).tryAcquire(), client::shutdown);
+    }
+
+    private static Contender byHand(String name, Redis redis, long max, Duration window) {
+        LettuceConnectionFactory factory = new LettuceConnectionFactory(Redis.HOST, redis.port());
+        factory.start();
+        StringRedisTemplate template = new StringRedisTemplate(factory);
+        String millis = Long.toString(window.toMillis());
+        ToLongFunction<String> count = switch (name) {
+            case "lua" -> key -> requireNonNull(template.execute(COUNTER, List.of(key), millis));
+            case "incr-ttl" ->
+                key -> {
+                    long used = requireNonNull(template.opsForValue().increment(key));
+                    if (template.getExpire(key, TimeUnit.MILLISECONDS) == -1) {
+                        template.expire(key, window);
+                    }
+                    return used;
+                };
+            case "incr-bucket" ->
+                key -> {
+                    String bucket = key + ":" + System.currentTimeMillis() / window.toMillis();
+                    long used = requireNonNull(template.opsForValue().increment(bucket));
+                    template.expire(bucket, window);
+                    return used;
+                };
+            default -> throw new IllegalArgumentException(name);
+        };
+        return new Contender(user -> count.applyAsLong(key(user)) <= max, factory::destroy);
+    }
+}

@@ -1,0 +1,124 @@
+package io.limiter.benchmarks;
+
+import java.io.IOException;
+import java.util.List;
+import org.openjdk.jmh.runner.RunnerException;
+
+/**
+ * Runs the parts that its arguments name, or all of them, and writes their tables into docs/performance.md. An
+ * argument such as {@code MANY:64:lua,annotation/fixed-window} or {@code http:mvc} runs just that, and only prints.
+ */
+public final class Suite {
+
+    private static final List<String> PARTS =
+            List.of("headline", "strategies", "wide", "cluster", "http", "memory", "holds", "outage", "startup");
+    private static final String OURS = "annotation/fixed-window";
+    private static final String BATCHING = "bucket4j-batching";
+
+    private static final List<Race> HEADLINE = List.of(
+            new Race(Load.MANY, 64, BATCHING, "bucket4j", "lua", OURS),
+            new Race(Load.HOT, 64, BATCHING, "lua", OURS, "prefetch/fixed-window"),
+            new Race(Load.EXHAUSTED, 64, BATCHING, "lua", OURS),
+            new Race(Load.MANY, 1, "bucket4j", "lua", OURS));
+
+    private static final List<Race> STRATEGIES = List.of(
+            new Race(
+                    Load.MANY,
+                    64,
+                    "bucket4j",
+                    "annotation/token-bucket",
+                    "annotation/sliding-window",
+                    "bean/fixed-window",
+                    "stacked/fixed-window",
+                    "refund/fixed-window",
+                    "jedis/fixed-window"),
+            new Race(Load.MANY, 64, "redisson", "annotation/sliding-log"),
+            new Race(Load.MANY, 64, "incr-ttl", "annotation/ttl-repair"),
+            new Race(Load.MANY, 64, "incr-bucket", "annotation/time-bucket"));
+
+    private static final List<Race> WIDE = List.of(
+            new Race(Load.MANY, 8, BATCHING, OURS),
+            new Race(Load.MANY, 1000, BATCHING, OURS),
+            new Race(Load.MILLION, 64, "bucket4j", OURS),
+            new Race(Load.SKEWED, 64, BATCHING, OURS),
+            new Race(Load.LONG_LOG, 64, "redisson", "annotation/sliding-log"));
+
+    private Suite() {}
+
+    public static void main(String[] arguments) throws Exception {
+        Redis redis = Redis.start(1);
+        for (String part : arguments.length == 0 ? PARTS : List.of(arguments)) {
+            Table table = run(part, redis);
+            System.out.println("\n" + table);
+            if (PARTS.contains(part)) {
+                table.publish(part);
+            }
+        }
+        System.exit(0);
+    }
+
+    static String label(String contender) {
+        String[] parts = contender.split("/", -1);
+        if (parts.length == 2) {
+            return "limiter `" + parts[1] + "`" + (parts[0].equals("annotation") ? "" : ", " + parts[0]);
+        }
+        return switch (contender) {
+            case "bucket4j" -> "Bucket4j";
+            case BATCHING -> "Bucket4j with batching";
+            case "redisson" -> "Redisson";
+            case "lua" -> "Hand-written Lua";
+            case "incr-ttl" -> "Hand-written `INCR`, `PTTL`";
+            default -> "Hand-written `INCR`, `PEXPIRE`";
+        };
+    }
+
+    private static Table run(String part, Redis redis) throws IOException, InterruptedException, RunnerException {
+        String[] words = part.split(":", -1);
+        Chart chart = new Chart();
+        return switch (words[0]) {
+            case "headline" -> {
+                Table table = races(HEADLINE, redis, chart);
+                chart.publish();
+                yield table;
+            }
+            case "cluster" -> {
+                Redis cluster = Redis.start(3);
+                Table table = races(List.of(new Race(Load.MANY, 64, BATCHING, OURS)), cluster, chart);
+                cluster.stop();
+                yield table;
+            }
+            case "strategies" -> races(STRATEGIES, redis, chart);
+            case "wide" -> races(WIDE, redis, chart);
+            case "http" -> new HttpRace(redis).run(server -> words.length == 1 || words[1].equals(server));
+            case "memory" -> new Probes(redis).memory();
+            case "holds" -> new Probes(redis).holds();
+            case "outage" -> new Probes(redis).outage();
+            case "startup" -> Startup.measure(redis);
+            default ->
+                races(
+                        List.of(new Race(Load.valueOf(words[0]), Integer.parseInt(words[1]), words[2].split(",", -1))),
+                        redis,
+                        chart);
+        };
+    }
+
+    private static Table races(List<Race> races, Redis redis, Chart chart) throws IOException, RunnerException {
+        Table table = new Table(
+                "Workload", "Limiter", "Decisions/s", "Ratio", "p99 ms", "Redis CPU µs each", "Script calls/s");
+        for (Race race : races) {
+            List<Race.Result> results = race.run(redis);
+            chart.add(race.title(), results);
+            for (Race.Result result : results) {
+                table.add(
+                        race.title(),
+                        label(result.contender()),
+                        Math.round(result.perSecond()),
+                        result.perSecond() / results.get(0).perSecond(),
+                        result.p99Millis(),
+                        result.redisMicros(),
+                        Math.round(result.scriptsPerSecond()));
+            }
+        }
+        return table;
+    }
+}
