@@ -55,7 +55,7 @@ final class Rejections {
             String said = error.replaceFirst("(?s),? with args beginning.*", "");
             String description = "Redis at " + node + " rejects strategy " + strategy + ": " + said;
             String remedy = remedies.forError(said, strategy);
-            String line = description + " Each limit's outage policy decides meanwhile.";
+            String line = description + ". Each limit's outage policy decides meanwhile.";
             if (remedy == null) {
                 LOG.warn(line);
             } else {

@@ -9,7 +9,7 @@ record Remedies(String keyPrefix) {
     private static final String PLAIN = "+incrby +get +pttl +pexpire +del";
     private static final String SCRIPTS = "+eval +evalsha +time +mget +set +pttl +del";
     private static final String LOG = SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat";
-    private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts.";
+    private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts";
 
     /** Null for an error that may pass by itself. With no strategy, the error came while connecting. */
     @Nullable
@@ -36,12 +36,12 @@ record Remedies(String keyPrefix) {
                     ? "+ping +select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"
                     : plain ? PLAIN : strategy.equals("sliding-log") ? LOG : SCRIPTS;
             return "Run ACL SETUSER <user> ~" + keyPrefix + ":* " + rights
-                    + (plain || strategy == null ? "" : " or " + OR_PLAIN);
+                    + (plain || strategy == null ? "" : " (or " + OR_PLAIN + ")");
         }
         if (strategy != null && !plain && mentions(error, "unknown command", "Unknown Redis command", "disabled")) {
-            return "Enable EVAL and EVALSHA, or " + OR_PLAIN;
+            return "Enable EVAL and EVALSHA, or " + OR_PLAIN + ".";
         }
-        return mentions(error, "syntax error") ? "Use Redis 6.2 or later, or " + OR_PLAIN : null;
+        return mentions(error, "syntax error") ? "Use Redis 6.2 or later, or " + OR_PLAIN + "." : null;
     }
 
     private static boolean mentions(String error, String... phrases) {

@@ -163,13 +163,14 @@ class AccessTest {
                 App untrusting = App.with()
                         .redis(port)
                         .set("spring.data.redis.client-type=" + client, "spring.data.redis.ssl.enabled=true")
-                        .start();
-                App app = untrusting.twin(
-                        "spring.data.redis.ssl.bundle=redis",
-                        "spring.ssl.bundle.pem.redis.truststore.certificate=file:" + certificate)) {
-            Invariants.assertRecovered(app, redis);
+                        .start()) {
             Tests.until(() -> output.getAll().contains("Check spring.data.redis.ssl"));
-            assertThat(untrusting.faults()).isNotEmpty();
+            Tests.until(() -> !untrusting.faults().isEmpty());
+            try (App app = untrusting.twin(
+                    "spring.data.redis.ssl.bundle=redis",
+                    "spring.ssl.bundle.pem.redis.truststore.certificate=file:" + certificate)) {
+                Invariants.assertRecovered(app, redis);
+            }
         }
     }
 }
