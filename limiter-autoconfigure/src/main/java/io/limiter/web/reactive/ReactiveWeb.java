@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.AbstractServerHttpRequest;
 import org.springframework.http.server.reactive.HttpHandler;
@@ -47,8 +48,20 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
             return new Arrival(
                     request,
                     own,
-                    List.copyOf(request.getHeaders().getOrEmpty(ClientAddresses.FORWARDED_FOR)),
+                    forwardedFor(request.getHeaders()),
                     own.getClass().getName().startsWith("reactor.netty.") ? NettyLoops.of(own) : null);
+        }
+
+        // The methods that return all of a header's values changed their signatures in Spring 7.
+        private static List<String> forwardedFor(HttpHeaders headers) {
+            if (headers.getFirst(ClientAddresses.FORWARDED_FOR) == null) {
+                return List.of();
+            }
+            return headers.headerSet().stream()
+                    .filter(header -> header.getKey().equalsIgnoreCase(ClientAddresses.FORWARDED_FOR))
+                    .findFirst()
+                    .map(header -> List.copyOf(header.getValue()))
+                    .orElse(List.of());
         }
     }
 
