@@ -21,7 +21,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     @Override
     public Decision tryAcquire(String name, @Nullable Object key, long cost, @Nullable String plan) {
-        Ask ask = rule(name).askKeyed(key, cost, plan);
+        Ask ask = ask(name, key, cost, plan);
         return ask.rule().isActive() ? decision(engine.decide(List.of(ask))) : unlimited(ask);
     }
 
@@ -29,7 +29,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     public CompletableFuture<Decision> tryAcquireAsync(
             String name, @Nullable Object key, long cost, @Nullable String plan) {
         try {
-            Ask ask = rule(name).askKeyed(key, cost, plan);
+            Ask ask = ask(name, key, cost, plan);
             return ask.rule().isActive()
                     ? engine.decideAsync(List.of(ask), engine.callbacks()).thenApply(DefaultRateLimiter::decision)
                     : CompletableFuture.completedFuture(unlimited(ask));
@@ -67,6 +67,11 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public void define(RateLimit limit) {
         limits.define(limit);
+    }
+
+    // The empty string is how code names the counter that all callers share, so it earns no warning.
+    private Ask ask(String name, @Nullable Object key, long cost, @Nullable String plan) {
+        return "".equals(key) ? rule(name).ask(key, cost, plan) : rule(name).askKeyed(key, cost, plan);
     }
 
     private Rule rule(String name) {

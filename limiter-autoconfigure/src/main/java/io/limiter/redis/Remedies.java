@@ -15,7 +15,7 @@ record Remedies(String keyPrefix) {
     @Nullable
     String forError(String error, @Nullable String strategy) {
         if (mentions(error, "WRONGPASS", "NOAUTH", "invalid password", "ERR AUTH")) {
-            return "Check spring.data.redis.username and spring.data.redis.password.";
+            return "Check spring.data.redis.username and spring.data.redis.password, or for a sentinel those under spring.data.redis.sentinel.";
         }
         if (mentions(
                 error, "SSLHandshakeException", "SSLPeerUnverifiedException", "CertPath", "CertificateException")) {

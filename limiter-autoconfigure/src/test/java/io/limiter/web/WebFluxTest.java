@@ -4,8 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.RateLimited;
 import io.limiter.support.App;
+import io.limiter.support.FaultProxy;
+import io.limiter.support.SharedRedis;
+import io.limiter.support.Tests;
+import java.io.IOException;
 import java.security.Principal;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -28,6 +35,8 @@ import reactor.core.publisher.Mono;
 class WebFluxTest extends HttpContract {
 
     static class Setup {
+        final AtomicInteger arrived = new AtomicInteger();
+
         /** With the global ones, closing one application would stop the server of another. */
         @Bean
         ReactorResourceFactory ownEventLoops() {
@@ -48,6 +57,7 @@ class WebFluxTest extends HttpContract {
         @Order(0)
         WebFilter userFromHeader() {
             return (exchange, chain) -> {
+                arrived.incrementAndGet();
                 Mono<Principal> user = Mono.justOrEmpty(
                                 exchange.getRequest().getHeaders().getFirst("X-User"))
                         .map(name -> () -> name);
@@ -98,6 +108,29 @@ class WebFluxTest extends HttpContract {
                                 .statusCode()))
                 .filteredOn(status -> status == 200)
                 .hasSize(300);
+    }
+
+    @Test
+    void callsThatWaitForRedisHoldNoEventLoop() throws IOException {
+        try (FaultProxy proxy = new FaultProxy(SharedRedis.ADDRESS);
+                App own = application(Api.class)
+                        .redis(proxy.port())
+                        .set("limiter.timeout=5m")
+                        .start()) {
+            own.get("/thread");
+            FaultProxy.Trap hold = proxy.at("EVAL|EVALSHA", FaultProxy.Fault.HOLD);
+            int calls = 6 * Math.max(4, Runtime.getRuntime().availableProcessors());
+            List<String> paths = List.of("/mono", "/flux", "/future");
+            AtomicInteger arrived = own.bean(Setup.class).arrived;
+            int before = arrived.get();
+            CompletableFuture<List<Integer>> waiting = CompletableFuture.supplyAsync(() -> Tests.race(
+                    calls, i -> own.get(paths.get(i % 3), "X-Api-Key", "k" + i).statusCode()));
+            Tests.until(() -> arrived.get() == before + calls);
+            assertThat(own.get("/unmapped").statusCode()).isEqualTo(404);
+            assertThat(waiting).isNotDone();
+            hold.release();
+            assertThat(waiting.join()).containsOnly(200);
+        }
     }
 
     @Test
