@@ -12,6 +12,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
@@ -39,7 +40,7 @@ final class Lane {
     private final Plant plant;
     private final Shards shards;
     private final Link link;
-    private volatile long lastFullTripAt = System.nanoTime() - TimeUnit.DAYS.toNanos(1);
+    private final AtomicLong millisSinceFullTrip = new AtomicLong(TimeUnit.DAYS.toMillis(1));
     private volatile boolean used;
     private volatile @Nullable Consumer<Job> successor;
     private @Nullable Trip watched;
@@ -78,7 +79,7 @@ final class Lane {
     /** Whether the node answers promptly, but more is queued than it can take at once. */
     boolean isBacklogged() {
         return link.outage() == null
-                && System.nanoTime() - lastFullTripAt < plant.timeout().toNanos() / 2;
+                && millisSinceFullTrip.get() < plant.timeout().toMillis() / 2;
     }
 
     boolean isIdle() {
@@ -115,6 +116,7 @@ final class Lane {
             flight.compareAndSet(trip, null);
         }
         link.tick(armed);
+        millisSinceFullTrip.addAndGet(Plant.TICK_MILLIS);
         // An idle connection is kept alive, and a dead one is noticed before a call pays for it.
         millisIdle = used || link.wire() == null ? 0 : millisIdle + Plant.TICK_MILLIS;
         used = false;
@@ -191,7 +193,7 @@ final class Lane {
     private void landed(Trip trip, List<@Nullable Object> replies, long sentAt) {
         long now = System.nanoTime();
         if (trip.isFull() && now - sentAt < plant.timeout().toNanos() / 2) {
-            lastFullTripAt = now;
+            millisSinceFullTrip.set(0);
         }
         // Waking callers takes about as long as Redis does. Once as many wait as are still to be woken, their trip
         // leaves, so that the callers settle into two halves and both kinds of work go on at once.

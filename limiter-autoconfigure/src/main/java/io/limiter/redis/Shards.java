@@ -193,6 +193,12 @@ final class Shards {
     }
 
     private boolean bounce(Lane lane, Job job, String[] error) {
+        // Redis 6.2 answers ASK when any key of a call has left. Only a job that was alone knows that its own has.
+        if (error[0].equals("ASK") && !job.alone) {
+            job.alone = true;
+            submit(job);
+            return true;
+        }
         switch (error[0]) {
             case "NOSCRIPT" -> {
                 lane.forgetScripts();
@@ -202,7 +208,6 @@ final class Shards {
                 plant.timer().execute(() -> {
                     Lane target = lane(requireNonNull(lane.endpoint()).resolve(error[2]));
                     job.asking = error[0].equals("ASK");
-                    job.alone |= job.asking;
                     if (!job.asking) {
                         owners.set(job.slot() % owners.length(), target);
                         ranges = List.of();

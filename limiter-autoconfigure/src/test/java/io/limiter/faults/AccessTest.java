@@ -99,6 +99,7 @@ class AccessTest {
             redis.ask(admin -> admin.aclSetUser("app", "on", ">secret", "~*", "+@all"));
             try (App app = asUser(redis, client, "guess")) {
                 Invariants.assertLimitedLocally(app);
+                Tests.until(() -> output.getAll().contains("spring.data.redis.password"));
                 assertThat(output.getAll())
                         .containsPattern("ERROR.*spring.data.redis.password")
                         .doesNotContain("guess");
