@@ -28,10 +28,14 @@ record Annotated(RateLimited annotation, Class<?> type, Method method, Method so
     }
 
     static String place(Class<?> type, Method method) {
-        return owner(type, method).getName() + "." + method.getName()
-                + Arrays.stream(method.getParameterTypes())
-                        .map(Class::getSimpleName)
-                        .collect(Collectors.joining(", ", "(", ")"));
+        return owner(type, method).getName() + "." + method.getName() + parameters(method);
+    }
+
+    /** As a message shows them: {@code (String, int)}. */
+    static String parameters(Method method) {
+        return Arrays.stream(method.getParameterTypes())
+                .map(Class::getSimpleName)
+                .collect(Collectors.joining(", ", "(", ")"));
     }
 
     /** The class to name. A bean that is only a proxy, such as a repository, goes by its interface. */

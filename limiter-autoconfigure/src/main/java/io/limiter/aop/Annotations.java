@@ -53,6 +53,11 @@ final class Annotations {
         return FOUND.get(ClassUtils.getUserClass(type));
     }
 
+    static boolean isLimited(Method method, Class<?> type) {
+        Map<Method, List<Annotated>> limited = of(type);
+        return !limited.isEmpty() && limited.containsKey(specific(method, type));
+    }
+
     static Method specific(Method method, Class<?> type) {
         return AopUtils.getMostSpecificMethod(method, type);
     }

@@ -4,7 +4,6 @@ import io.limiter.Decision;
 import io.limiter.InvalidLimitException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
-import java.util.stream.Collectors;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
@@ -28,7 +27,7 @@ record Fallback(Method method, boolean takesDecision) {
         Method found = withDecision != null ? withDecision : ReflectionUtils.findMethod(limit.type(), name, plain);
         ResolvableType returns = ResolvableType.forMethodReturnType(limited, limit.type());
         String remedy = "Declare " + returns + " " + name
-                + Arrays.stream(plain).map(Class::getSimpleName).collect(Collectors.joining(", ", "(", ")"))
+                + Annotated.parameters(limited)
                 + " in the same class, optionally with a last parameter of type Decision.";
         if (found == null || found.equals(limited)) {
             throw new InvalidLimitException(

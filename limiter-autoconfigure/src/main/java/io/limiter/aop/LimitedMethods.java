@@ -36,7 +36,7 @@ import org.springframework.util.ClassUtils;
 public final class LimitedMethods {
 
     private final Map<MethodClassKey, LimitedMethod> byInvocation = new ConcurrentHashMap<>();
-    private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new HashMap<>();
+    private final Map<Class<?>, Map<Method, LimitedMethod>> byClass = new ConcurrentHashMap<>();
     private final Lock reading = new ReentrantLock();
     private final Naming naming = new Naming();
     private final StandardEvaluationContext shared = new StandardEvaluationContext();
@@ -66,10 +66,7 @@ public final class LimitedMethods {
 
     /** Whether a method is limited, and must know its request when it is called rather than when it is subscribed to. */
     public static boolean isDecidedWhenCalled(Method method, Class<?> type) {
-        Map<Method, List<Annotated>> limited = Annotations.of(type);
-        return !limited.isEmpty()
-                && limited.containsKey(Annotations.specific(method, type))
-                && !Flow.isReactive(method);
+        return Annotations.isLimited(method, type) && !Flow.isReactive(method);
     }
 
     /** Reads the class of every bean, without creating any. */
@@ -99,13 +96,16 @@ public final class LimitedMethods {
         if (known == null) {
             scanOnce();
             Class<?> type = ClassUtils.getUserClass(targetClass);
-            known = requireNonNull(read(Set.of(type)).get(0).get(Annotations.specific(invoked, type)));
+            if (!byClass.containsKey(type)) {
+                read(Set.of(type));
+            }
+            known = requireNonNull(requireNonNull(byClass.get(type)).get(Annotations.specific(invoked, type)));
             byInvocation.put(key, known);
         }
         return known;
     }
 
-    private List<Map<Method, LimitedMethod>> read(Set<Class<?>> types) {
+    private void read(Set<Class<?>> types) {
         reading.lock();
         try {
             List<Annotated> limits = types.stream()
@@ -133,9 +133,7 @@ public final class LimitedMethods {
                         .add(at(limit, () -> site(limit, name)));
             }
             byClass.putAll(read);
-            return types.stream()
-                    .map(type -> byClass.getOrDefault(type, Map.of()))
-                    .toList();
+
         } finally {
             reading.unlock();
         }

@@ -76,8 +76,7 @@ public final class RateLimitAspect implements Ordered {
         StaticMethodMatcherPointcut pointcut = new StaticMethodMatcherPointcut() {
             @Override
             public boolean matches(Method method, Class<?> type) {
-                return Annotations.of(type).containsKey(Annotations.specific(method, type))
-                        && ofTheLimited.test(method, type);
+                return Annotations.isLimited(method, type) && ofTheLimited.test(method, type);
             }
         };
         pointcut.setClassFilter(type -> !Annotations.of(type).isEmpty());
