@@ -7,7 +7,6 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.actuate.metrics.http.Outcome;
 
 /** One limit's decision, with the means to give back what it took. */
 public final class Ruling implements Decision {

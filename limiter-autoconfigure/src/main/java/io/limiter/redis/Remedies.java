@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 record Remedies(String keyPrefix) {
 
     private static final String PLAIN = "+incrby +get +pttl +pexpire +del";
-    private static final String SCRIPTS = "+eval +evalsha +time +mget +set +pttl +del";
+    private static final String SCRIPTS = "+eval +evalsha +time +mget +set +incrby +pttl +del";
     private static final String LOG = SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat";
     private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts";
 

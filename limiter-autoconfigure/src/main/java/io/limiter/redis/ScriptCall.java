@@ -2,37 +2,29 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import io.limiter.RateLimit;
-import io.limiter.Window;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One run of the script, for many jobs of one slot. {@code batch.lua} describes the request and the reply. */
+/** One call of the script, for many jobs of one slot. {@code batch.lua} describes its steps and its reply. */
 final class ScriptCall implements Call {
 
-    /** Bounds how long one run holds Redis. */
+    /** Bounds how long one call holds Redis. */
     static final int HEAVIEST = 128;
 
-    private static final int CALENDAR_ENDS = 3;
-    private static final int LIMIT_BYTES = 3 + (5 + CALENDAR_ENDS) * Double.BYTES;
-    private static final int STEP_BYTES = 2 + 3 * Short.BYTES + 2 * Double.BYTES;
+    private static final int ANSWER_BYTES = 1 + 4 * Double.BYTES;
 
     private final List<ScriptJob> jobs = new ArrayList<>();
-    private final List<Claim> limits = new ArrayList<>(2);
-    private final List<Step> steps = new ArrayList<>();
+    private final List<Run> runs = new ArrayList<>();
     private int weight;
 
     /** A job, and how many equal ones in a row the script takes it for. */
-    private record Step(ScriptJob job, int calls) {}
+    private record Run(ScriptJob job, int calls) {}
 
     boolean hasRoomFor(ScriptJob job) {
         return weight + job.weight() <= HEAVIEST;
@@ -51,44 +43,25 @@ final class ScriptCall implements Call {
 
     @Override
     public List<Command> commands(Scripts scripts, Set<String> loaded) {
-        Map<String, Integer> keys = new LinkedHashMap<>(2 * weight);
-        ByteBuffer body = ByteBuffer.allocate(weight * STEP_BYTES);
+        ScriptRequest request = new ScriptRequest(weight);
         merge();
-        for (Step step : steps) {
-            ScriptJob job = step.job;
-            Long stamp = job.refundStamp();
-            body.put((byte) (stamp == null ? job.claims().size() : 0));
-            for (int i = 0; i < job.claims().size(); i++) {
-                Claim claim = job.claims().get(i);
-                String key = job.keys().get(i);
-                boolean penalises = stamp == null && !claim.limit().penalty().isZero();
-                body.putShort(limitNumber(claim))
-                        .putShort(keyNumber(keys, key))
-                        .putShort(penalises ? keyNumber(keys, KeyFormat.penalty(key)) : 0)
-                        .putDouble((double) claim.cost())
-                        .put((byte) step.calls);
-            }
+        for (Run run : runs) {
+            List<Claim> claims = run.job.claims();
+            List<String> keys = run.job.keys();
+            Long stamp = run.job.refundStamp();
             if (stamp != null) {
-                body.putDouble(stamp.doubleValue());
+                request.refund(claims.get(0), keys.get(0), stamp);
+                continue;
+            }
+            // All or none: the first claim is taken once the others are seen to have room, and they follow it.
+            for (int i = 1; i < claims.size(); i++) {
+                request.look(claims.get(i), keys.get(i), i > 1);
+            }
+            for (int i = 0; i < claims.size(); i++) {
+                request.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
             }
         }
-        ByteBuffer request = ByteBuffer.allocate(Short.BYTES + limits.size() * LIMIT_BYTES + body.position());
-        request.putShort((short) limits.size());
-        int mix = 0;
-        for (Claim claim : limits) {
-            putLimit(request, claim);
-            mix |= Scripts.mixOf(claim.limit());
-        }
-        request.put(body.flip());
-
-        Scripts.Script script = scripts.forMix(mix);
-        boolean known = loaded.contains(script.sha()) || !loaded.add(script.sha());
-        List<byte[]> arguments = new ArrayList<>(keys.size() + 3);
-        arguments.add(Command.bytes(known ? script.sha() : script.text()));
-        arguments.add(Command.bytes(keys.size()));
-        keys.keySet().forEach(key -> arguments.add(Command.bytes(key)));
-        arguments.add(Arrays.copyOf(request.array(), request.position()));
-        return List.of(new Command(known ? "EVALSHA" : "EVAL", arguments));
+        return List.of(request.command(scripts, loaded));
     }
 
     @Override
@@ -96,84 +69,43 @@ final class ScriptCall implements Call {
         ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
         Iterator<ScriptJob> next = jobs.iterator();
         int unanswered = 0;
-        for (Step step : steps) {
+        for (Run run : runs) {
             Count[] counts =
-                    new Count[step.job.refundStamp() == null ? step.job.claims().size() : 0];
+                    new Count[run.job.refundStamp() == null ? run.job.claims().size() : 0];
+            int looks = run.job.claims().size() - 1;
+            reply.position(reply.position() + looks * ANSWER_BYTES);
             int fitting = 0;
             for (int i = 0; i < counts.length; i++) {
                 fitting = reply.get();
                 counts[i] = new Count(fitting > 0, whole(reply), whole(reply), whole(reply), whole(reply));
             }
-            int answered = step.calls == 1 ? unanswered + 1 : fitting;
-            unanswered += step.calls - answered;
+            int answered = run.calls == 1 ? unanswered + 1 : fitting;
+            unanswered += run.calls - answered;
             for (int later = answered - 1; later >= 0; later--) {
                 beforeEach.run();
-                next.next()
-                        .result()
-                        .complete(
-                                step.calls == 1 || later == 0
-                                        ? List.of(counts)
-                                        : List.of(before(later, step, counts[0])));
+                boolean last = run.calls == 1 || later == 0;
+                next.next().result().complete(last ? List.of(counts) : List.of(before(later, run, counts[0])));
             }
         }
     }
 
-    // The last job of a run is a step of its own. If the others did not all fit, its refusal is theirs too.
+    // The last of equal jobs is a run of its own. If the others did not all fit, its refusal is theirs too.
     private void merge() {
         for (int first = 0, last = 0; first < jobs.size(); first = ++last) {
             while (last + 1 < jobs.size() && jobs.get(first).mergesWith(jobs.get(last + 1))) {
                 last++;
             }
             if (last > first) {
-                steps.add(new Step(jobs.get(first), last - first));
+                runs.add(new Run(jobs.get(first), last - first));
             }
-            steps.add(new Step(jobs.get(last), 1));
+            runs.add(new Run(jobs.get(last), 1));
         }
     }
 
     /** What a merged call would have been told, with so many later ones still to take their cost. */
-    private static Count before(int later, Step step, Count last) {
-        long remaining = last.remaining() + later * step.job.claims().get(0).cost();
+    private static Count before(int later, Run run, Count last) {
+        long remaining = last.remaining() + later * run.job.claims().get(0).cost();
         return new Count(true, remaining, 0, last.resetMillis(), last.stamp());
-    }
-
-    @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects merely take two entries.
-    private short limitNumber(Claim claim) {
-        for (int i = 0; i < limits.size(); i++) {
-            if (limits.get(i).limit() == claim.limit() && limits.get(i).max() == claim.max()) {
-                return (short) (i + 1);
-            }
-        }
-        limits.add(claim);
-        return (short) limits.size();
-    }
-
-    private static short keyNumber(Map<String, Integer> keys, String key) {
-        Integer known = keys.putIfAbsent(key, keys.size() + 1);
-        return (short) (known == null ? keys.size() : known);
-    }
-
-    private static void putLimit(ByteBuffer request, Claim claim) {
-        RateLimit limit = claim.limit();
-        Window window = limit.window();
-        request.put((byte) KeyFormat.letter(limit))
-                .put((byte) (limit.shadow() ? 1 : 0))
-                .putDouble((double) claim.max())
-                .putDouble((double) claim.capacity())
-                .putDouble((double) window.length().toMillis())
-                .putDouble((double) limit.penalty().toMillis())
-                .putDouble((double) limit.maxWait().toMillis());
-        if (window instanceof Window.Timed) {
-            request.put((byte) 0);
-            return;
-        }
-        // Lua knows no time zones. It gets the ends around now, and Redis's clock picks one.
-        request.put((byte) CALENDAR_ENDS);
-        long end = System.currentTimeMillis() - window.length().toMillis() / 2;
-        for (int i = 0; i < CALENDAR_ENDS; i++) {
-            end = window.endMillis(end);
-            request.putDouble((double) end);
-        }
     }
 
     private static long whole(ByteBuffer reply) {

@@ -22,10 +22,10 @@ final class Scripts {
         List<String> strategies =
                 RedisStore.ATOMIC.stream().map(Scripts::source).toList();
         String start = clock + source("common");
-        String arithmetic = source("arithmetic");
-        String end = source("batch");
+        String helpers = source("arithmetic") + source("counters");
+        String end = source("penalty") + source("batch");
         for (int mix = 0; mix < byMix.length; mix++) {
-            StringBuilder text = new StringBuilder(start).append(mix == FIXED_WINDOW_ALONE ? "" : arithmetic);
+            StringBuilder text = new StringBuilder(start).append(mix == FIXED_WINDOW_ALONE ? "" : helpers);
             for (int i = 0; i < strategies.size(); i++) {
                 text.append((mix & (1 << i)) == 0 ? "" : strategies.get(i));
             }

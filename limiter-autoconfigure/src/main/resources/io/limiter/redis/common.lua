@@ -1,15 +1,16 @@
--- A script is clock.lua, this file, arithmetic.lua and the strategies as a batch needs them, and batch.lua.
+-- Scripts.java joins a script from clock.lua, this file, the strategies that a batch needs, penalty.lua and batch.lua.
+-- Redis runs all of that text for each batch, so each function and table that is declared costs a lone call time.
 --
--- A strategy is a table of functions. `counter` is its own state for one key; `limit` has max, capacity, window,
--- and new_end, at which a window that opened now would end.
---   read(key, text, limit)              the counter; `text` is the key's value, or false. What is unreadable is empty.
---   room(counter, limit)                permits free now; below 0 if the max was lowered
---   wait(counter, limit, permits)       milliseconds until that many are free
---   take(counter, limit, permits)       charges them, and returns a stamp for give
---   give(counter, limit, permits, stamp)  takes them off again, and sets counter.changed, unless their window is over
---   write(key, counter)                 stores it with a TTL, or deletes the key if the counter is empty
-local strategies = {}
+-- A strategy is two functions. `key` is an index into KEYS. `limit` has max, capacity, window, and new_end, at which a
+-- window that opened now would end.
+--   decide(key, limit, cost, calls, charge)  answers so many equal calls, and if `charge` takes the cost of those that
+--       fit. Returns how many fit; the permits left; the milliseconds until the cost fits (or, if it did, until there
+--       is a permit) and until all permits are back; and a stamp for refund.
+--   refund(key, limit, permits, stamp)  takes them off again, unless their window is over
+-- A key that has lost its TTL gets one or is deleted. A value that cannot be read is an empty counter.
+local strategies, write_counters = {}, nil
 
-local call, floor, max, min, tonumber = redis.call, math.floor, math.max, math.min, tonumber
+local KEYS, call, floor, max, min, tonumber = KEYS, redis.call, math.floor, math.max, math.min, tonumber
 local format, match = string.format, string.match
-local now = floor(now_us / 1000)
+local now = (now_us - now_us % 1000) / 1000
+local stored = call('MGET', unpack(KEYS))

@@ -47,7 +47,7 @@ do
     counter.base_at = at
   end
 
-  strategies.l = {
+  strategies.l = strategy_of {
     read = function(key, _, limit)
       local counter = { key = key, window = limit.window, fresh = 0, total = 0, base = 0, changed = false }
       local head = redis.pcall('LRANGE', key, '0', '1')

@@ -1,6 +1,6 @@
 -- Windows are aligned to the epoch. Usage is this window's count, plus the last one's weighted by its overlap.
 -- Value: "<this window's end in epoch milliseconds>:<last count>:<this count>". The end is also the stamp.
-strategies.w = {
+strategies.w = strategy_of {
   read = function(_, text, limit)
     local window = limit.window
     local counter = { ends = now - now % window + window, window = window, last = 0, used = 0, changed = false }

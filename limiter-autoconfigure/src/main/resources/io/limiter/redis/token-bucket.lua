@@ -25,7 +25,7 @@ do
     end
   end
 
-  strategies.t = {
+  strategies.t = strategy_of {
     read = function(key, text, limit)
       local used, since = match(text or '', '^(%d%d-)(%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d%d)$')
       if used and #used <= 16 then

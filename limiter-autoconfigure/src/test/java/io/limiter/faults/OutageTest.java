@@ -202,8 +202,8 @@ class OutageTest {
                         .isEqualTo(policy == OnOutage.ALLOW);
                 Tests.until(() -> !app.faults().isEmpty());
                 redis.thaw();
-                String calls = "cmdstat_set:calls=" + (policy == OnOutage.DENY ? 2 : 1) + ",";
-                Tests.until(() -> redis.ask(admin -> admin.info("commandstats")).contains(calls)
+                String write = policy == OnOutage.DENY ? "cmdstat_set:calls=1," : "cmdstat_incrby:calls=1,";
+                Tests.until(() -> redis.ask(admin -> admin.info("commandstats")).contains(write)
                         && app.faults().isEmpty());
                 assertThat(app.limiter().peek(limit, "k").remaining()).isEqualTo(policy == OnOutage.DENY ? 4 : 3);
             }
