@@ -5,6 +5,11 @@ local function scale(a, b, c)
     local rest = product % c
     return (product - rest) / c, rest
   end
+  if b >= c then -- whole multiples of c need no rounding, and what is left of b is usually small enough
+    local part = b % c
+    local quotient, rest = scale(a, part, c)
+    return quotient + (b - part) / c * a, rest
+  end
   local half = floor(a / 2)
   local quotient, rest = scale(half, b, c)
   quotient, rest = quotient * 2, rest * 2
