@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 
 /**
@@ -23,6 +24,7 @@ final class HandSetClock implements AutoCloseable {
 
     private final String application = "clock-" + UUID.randomUUID().toString().substring(0, 8);
     private final Threads threads = new Threads();
+    private final AtomicInteger largestTrip = new AtomicInteger();
     private final RedisStore store;
     private final redis.clients.jedis.Jedis redis =
             new redis.clients.jedis.Jedis(SharedRedis.ADDRESS.getHostString(), SharedRedis.ADDRESS.getPort());
@@ -34,7 +36,7 @@ final class HandSetClock implements AutoCloseable {
                 factory,
                 new RedisStore.Settings("limiter", application, Duration.ofSeconds(20)),
                 threads.timer(),
-                (jobs, nanos) -> {},
+                (jobs, nanos) -> largestTrip.accumulateAndGet(jobs, Math::max),
                 new Scripts("local now_us = tonumber(redis.call('GET', '" + application + "'))\n"));
         set(START);
     }
@@ -53,6 +55,10 @@ final class HandSetClock implements AutoCloseable {
 
     void refund(Claim claim, Count grant) {
         strategy().refund(claim, grant.stamp()).toCompletableFuture().join();
+    }
+
+    int largestTrip() {
+        return largestTrip.get();
     }
 
     String key(Claim claim) {

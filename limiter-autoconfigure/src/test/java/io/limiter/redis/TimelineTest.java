@@ -61,6 +61,21 @@ class TimelineTest {
         assertThat(remaining(claim)).isEqualTo(11);
     }
 
+    // A count and its window's end outgrow a Redis integer at 922,337.
+    @ParameterizedTest
+    @ValueSource(longs = {899_997, 922_334, 9_999_997})
+    void aFixedWindowStaysExactWhereItsValueOutgrowsAnInteger(long used) {
+        Claim claim = HandSetClock.claim("fixed-window", used + 6, MINUTE);
+        CLOCK.acquire(claim);
+        Count large = CLOCK.acquire(claim.withCost(used - 1));
+        assertThat(passing(claim, 10)).isEqualTo(6);
+        assertThat(SharedRedis.<String>ask(redis -> redis.get(CLOCK.key(claim))))
+                .isEqualTo("" + (used + 6) + large.stamp());
+        CLOCK.refund(claim.withCost(used - 1), large);
+        assertThat(CLOCK.acquire(claim).remaining()).isEqualTo(used - 2);
+        assertThat(SharedRedis.<Long>ask(redis -> redis.pttl(CLOCK.key(claim)))).isPositive();
+    }
+
     @AtomicStrategies
     void fivePerSecondFloodedForFourSecondsPassesAboutTwenty(String strategy) {
         Claim claim = HandSetClock.claim(strategy, 5, Duration.ofSeconds(1));
