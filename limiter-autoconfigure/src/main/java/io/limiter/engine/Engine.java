@@ -164,6 +164,7 @@ public final class Engine implements AutoCloseable {
         return verdict;
     }
 
+    // The caller parks at once. Yielding first helps one hot key, but slows MVC and collapses beside busy processes.
     private <T> T await(Ask ask, Supplier<CompletableFuture<T>> work) {
         if (onEventLoop.getAsBoolean()) {
             throw new InvalidCallException(

@@ -1,5 +1,6 @@
 package io.limiter.engine;
 
+import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
@@ -38,6 +39,16 @@ final class Keys {
     private static final int LONGEST_INPUT = 8 * 1024 * 1024;
     private static final int DEEPEST = 8;
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
+    private static final ClassValue<List<Method>> ACCESSORS = new ClassValue<>() {
+        @Override
+        protected List<Method> computeValue(Class<?> type) {
+            List<Method> accessors = Arrays.stream(type.getRecordComponents())
+                    .map(RecordComponent::getAccessor)
+                    .toList();
+            accessors.forEach(ReflectionUtils::makeAccessible);
+            return accessors;
+        }
+    };
 
     private Keys() {}
 
@@ -95,9 +106,8 @@ final class Keys {
 
     private static List<@Nullable Object> components(Record record) {
         List<@Nullable Object> values = new ArrayList<>();
-        for (RecordComponent component : record.getClass().getRecordComponents()) {
-            ReflectionUtils.makeAccessible(component.getAccessor());
-            values.add(ReflectionUtils.invokeMethod(component.getAccessor(), record));
+        for (Method accessor : ACCESSORS.get(record.getClass())) {
+            values.add(ReflectionUtils.invokeMethod(accessor, record));
         }
         return values;
     }

@@ -1,7 +1,5 @@
 package io.limiter.engine;
 
-import static java.util.Objects.requireNonNull;
-
 import io.limiter.InvalidCallException;
 import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
@@ -20,6 +18,7 @@ public final class Limits {
     private static final int MOST_LIMITS = 100_000;
 
     private final Map<String, Slot> slots = new ConcurrentHashMap<>();
+    private final Map<String, List<Slot>> byRelaxedName = new ConcurrentHashMap<>();
     private final Lock changing = new ReentrantLock();
     private final Strategies strategies;
     private final boolean limiting;
@@ -49,7 +48,7 @@ public final class Limits {
                         "There are more than " + MOST_LIMITS + " limits.", "Use keys or plans to tell callers apart.");
             }
             for (Rule rule : rules) {
-                slots.computeIfAbsent(rule.limit().name(), name -> new Slot(rule)).rule = rule;
+                slots.computeIfAbsent(rule.limit().name(), name -> newSlot(name, rule)).rule = rule;
             }
         } finally {
             changing.unlock();
@@ -76,6 +75,13 @@ public final class Limits {
                 .toList();
     }
 
+    // Two are enough to know that a relaxed name is ambiguous.
+    private Slot newSlot(String name, Rule rule) {
+        Slot slot = new Slot(rule);
+        byRelaxedName.merge(Names.relaxed(name), List.of(slot), (known, added) -> List.of(known.get(0), slot));
+        return slot;
+    }
+
     // An environment variable cannot spell a name exactly, so a limit that only it defines is found by relaxed name.
     private Slot find(String name) {
         loader.run();
@@ -83,17 +89,20 @@ public final class Limits {
         if (exact != null) {
             return exact;
         }
-        String relaxed = Names.relaxed(name);
-        List<String> alike = slots.keySet().stream()
-                .filter(known -> Names.relaxed(known).equals(relaxed))
-                .toList();
-        if (alike.size() != 1) {
+        List<Slot> alike = byRelaxedName.getOrDefault(Names.relaxed(name), List.of());
+        if (alike.size() > 1) {
+            throw new InvalidCallException(
+                    name,
+                    "it could mean '" + alike.get(0).get().limit().name() + "' or '"
+                            + alike.get(1).get().limit().name() + "'; spell it exactly");
+        }
+        if (alike.isEmpty()) {
             throw new InvalidCallException(
                     name,
                     "there is no such limit; name it in an annotation, or under "
                             + "limiter.limits with programmatic: true");
         }
-        return requireNonNull(slots.get(alike.get(0)));
+        return alike.get(0);
     }
 
     private static final class Slot implements Supplier<Rule> {

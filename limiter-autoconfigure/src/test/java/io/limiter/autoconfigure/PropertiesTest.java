@@ -257,6 +257,22 @@ class PropertiesTest {
     }
 
     @Test
+    void aLooselySpelledNameFindsItsLimitUnlessTwoFit() {
+        try (App app = App.with(Api.class).start()) {
+            RateLimit limit = app.limiter().limit("PER_BUYER");
+            assertThat(limit.name()).isEqualTo("per-buyer");
+            app.limiter()
+                    .define(RateLimit.builder("per.buyer")
+                            .max(1)
+                            .window(limit.window())
+                            .build());
+            assertThat(app.limiter().limit("per-buyer")).isEqualTo(limit);
+            assertThatThrownBy(() -> app.limiter().limit("PER_BUYER"))
+                    .hasMessageContaining("could mean 'per-buyer' or 'per.buyer'");
+        }
+    }
+
+    @Test
     void theIdeKnowsEveryPropertyAndItsHints() throws IOException {
         String metadata = Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json"));
         assertThat(metadata)
