@@ -107,7 +107,7 @@ public class Decisions {
             System.nanoTime() / 1e9,
             (double) (admitted.sum() + refused.sum()),
             redis.info("used_cpu_(?:sys|user):"),
-            redis.info("cmdstat_eval(?:sha)?:calls=")
+            redis.scriptCalls()
         };
     }
 }

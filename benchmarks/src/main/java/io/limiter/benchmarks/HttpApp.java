@@ -3,6 +3,7 @@ package io.limiter.benchmarks;
 import io.limiter.RateLimited;
 import java.util.List;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -40,6 +41,13 @@ class HttpApp {
     String none(@RequestParam String user) {
         runs.increment();
         return user;
+    }
+
+    /** A control: what it costs a request only to sleep and wake, as it must to wait for Redis. */
+    @GetMapping("/none/sleep")
+    String sleep(@RequestParam String user) {
+        LockSupport.parkNanos(500_000);
+        return none(user);
     }
 
     @GetMapping("/ours/open")

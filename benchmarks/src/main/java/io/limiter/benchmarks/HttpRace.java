@@ -39,9 +39,10 @@ final class HttpRace {
 
     private record Case(String title, String path, int keys) {}
 
-    private record Result(double perSecond, double p99Millis) {}
+    private record Result(double perSecond, double p99Millis, double scriptsPerSecond) {}
 
-    private final Table table = new Table("Server", "Workload", "Requests/s", "p99 ms", "Share of no limit");
+    private final Table table =
+            new Table("Server", "Workload", "Requests/s", "p99 ms", "Share of no limit", "Script calls/s");
     private final Redis redis;
     private final Path script;
 
@@ -57,6 +58,7 @@ final class HttpRace {
         if (wanted.test("mvc")) {
             List<Case> cases = new ArrayList<>(cases("/none", "/ours"));
             cases.add(new Case(Load.HOT.title() + ", `prefetch`", "/ours/prefetch", 1));
+            cases.add(new Case("No limit, but a sleep of 0.5 ms", "/none/sleep", Load.MANY.keys()));
             serve("MVC, limiter", java, List.of(off), cases);
         }
         if (wanted.test("peer")) {
@@ -128,13 +130,20 @@ final class HttpRace {
         double unlimited = median(requireNonNull(results.get(cases.get(0)))).perSecond;
         results.forEach((one, rounds) -> {
             Result median = median(rounds);
-            table.add(title, one.title, Math.round(median.perSecond), median.p99Millis, median.perSecond / unlimited);
+            table.add(
+                    title,
+                    one.title,
+                    Math.round(median.perSecond),
+                    median.p99Millis,
+                    median.perSecond / unlimited,
+                    Math.round(median.scriptsPerSecond));
         });
     }
 
     private Result wrk(HttpServer server, Case one, int seconds, boolean first)
             throws IOException, InterruptedException {
         long before = settledRuns(server);
+        double scriptsBefore = redis.scriptCalls();
         String output = Programs.output(List.of(
                 "wrk",
                 "-t1",
@@ -155,7 +164,11 @@ final class HttpRace {
         boolean right =
                 one.path.endsWith("spent") ? ran == (first ? SPENT_MAX : 0) : numbers[2] == 0 && ran >= numbers[0];
         Programs.check(right, one + " ran " + ran + " times: " + output);
-        return new Result(numbers[0] * 1e6 / (double) numbers[1], (double) numbers[4] / 1e3);
+        double elapsed = (double) numbers[1] / 1e6;
+        return new Result(
+                (double) numbers[0] / elapsed,
+                (double) numbers[4] / 1e3,
+                (redis.scriptCalls() - scriptsBefore) / elapsed);
     }
 
     // wrk leaves requests in flight when it stops.

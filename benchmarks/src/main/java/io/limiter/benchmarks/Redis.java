@@ -85,6 +85,10 @@ record Redis(List<Integer> ports) {
                 .sum();
     }
 
+    double scriptCalls() {
+        return info("cmdstat_eval(?:sha)?:calls=");
+    }
+
     void flush() {
         each(Jedis::flushAll);
     }

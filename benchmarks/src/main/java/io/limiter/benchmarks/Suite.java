@@ -39,6 +39,14 @@ public final class Suite {
     private static final List<Race> WIDE = List.of(
             new Race(Load.MANY, 8, BATCHING, OURS),
             new Race(Load.MANY, 1000, BATCHING, OURS),
+            new Race(
+                    Load.HOT,
+                    64,
+                    BATCHING,
+                    "annotation/token-bucket",
+                    "annotation/sliding-window",
+                    "annotation/sliding-log",
+                    "stacked/fixed-window"),
             new Race(Load.MILLION, 64, "bucket4j", OURS),
             new Race(Load.SKEWED, 64, BATCHING, OURS),
             new Race(Load.LONG_LOG, 64, "redisson", "annotation/sliding-log"));
