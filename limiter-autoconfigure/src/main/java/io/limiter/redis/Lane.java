@@ -195,12 +195,11 @@ final class Lane {
         if (trip.isFull() && now - sentAt < plant.timeout().toNanos() / 2) {
             millisSinceFullTrip.set(0);
         }
-        // Waking callers takes about as long as Redis does. Once as many wait as are still to be woken, their trip
-        // leaves, so that the callers settle into two halves and both kinds of work go on at once.
+        // Waking callers takes about as long as Redis does, unless their jobs merged. Once as many wait as are still to
+        // be woken, their trip leaves, so that the callers settle into two halves and both kinds of work go on at once.
+        boolean split = trip.unmerged() >= FEWEST_TO_SPLIT;
         IntConsumer leaveEarly = left -> {
-            if (trip.jobs() >= FEWEST_TO_SPLIT
-                    && queued.get() >= Math.min(left, Trip.HEAVIEST)
-                    && flight.compareAndSet(trip, null)) {
+            if (split && queued.get() >= Math.min(left, Trip.HEAVIEST) && flight.compareAndSet(trip, null)) {
                 pump();
             }
         };

@@ -36,6 +36,10 @@ final class ScriptCall implements Call {
         return this;
     }
 
+    int runs() {
+        return runs.size();
+    }
+
     @Override
     public List<ScriptJob> jobs() {
         return jobs;

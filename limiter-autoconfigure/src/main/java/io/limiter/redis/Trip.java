@@ -54,6 +54,15 @@ final class Trip {
         return jobs;
     }
 
+    /** How many jobs Redis works through, where merged ones count once. Known after {@link #commands}. */
+    int unmerged() {
+        int total = 0;
+        for (Call call : calls) {
+            total += call instanceof ScriptCall script ? script.runs() : 1;
+        }
+        return total;
+    }
+
     /** False for a trip of housekeeping alone. */
     boolean servesClaims() {
         return jobs > 1 || calls.get(0).jobs().get(0).subject() != null;
