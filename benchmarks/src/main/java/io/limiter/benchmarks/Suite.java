@@ -39,6 +39,8 @@ public final class Suite {
     private static final List<Race> WIDE = List.of(
             new Race(Load.MANY, 8, BATCHING, OURS),
             new Race(Load.MANY, 1000, BATCHING, OURS),
+            new Race(Load.HOT, 8, BATCHING, OURS),
+            new Race(Load.HOT, 1000, BATCHING, OURS),
             new Race(
                     Load.HOT,
                     64,
