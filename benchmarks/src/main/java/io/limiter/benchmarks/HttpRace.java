@@ -19,8 +19,8 @@ import java.util.regex.Pattern;
 final class HttpRace {
 
     private static final int WARM_UP_SECONDS = Integer.getInteger("http.warmup", 40);
-    private static final int MEASURED_SECONDS = Integer.getInteger("http.measure", 3);
-    private static final int ROUNDS = 3;
+    private static final int MEASURED_SECONDS = Integer.getInteger("http.measure", 2);
+    private static final int ROUNDS = 9;
     private static final int CONNECTIONS = 64;
     private static final int SPENT_MAX = 100;
     private static final String SCRIPT = """
