@@ -9,6 +9,9 @@ sealed interface Call permits ScriptCall, Call.Plain {
 
     List<? extends Job> jobs();
 
+    /** How many jobs Redis works through, where merged ones count once. Known after {@link #commands}. */
+    int unmerged();
+
     /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
     List<Command> commands(Scripts scripts, Set<String> loaded);
 
@@ -21,6 +24,11 @@ sealed interface Call permits ScriptCall, Call.Plain {
         @Override
         public List<CommandJob> jobs() {
             return List.of(job);
+        }
+
+        @Override
+        public int unmerged() {
+            return 1;
         }
 
         @Override

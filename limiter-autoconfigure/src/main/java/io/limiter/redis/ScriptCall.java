@@ -36,7 +36,8 @@ final class ScriptCall implements Call {
         return this;
     }
 
-    int runs() {
+    @Override
+    public int unmerged() {
         return runs.size();
     }
 

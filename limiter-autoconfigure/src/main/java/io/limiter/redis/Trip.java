@@ -54,11 +54,11 @@ final class Trip {
         return jobs;
     }
 
-    /** How many jobs Redis works through, where merged ones count once. Known after {@link #commands}. */
+    /** The sum of {@link Call#unmerged}. */
     int unmerged() {
         int total = 0;
         for (Call call : calls) {
-            total += call instanceof ScriptCall script ? script.runs() : 1;
+            total += call.unmerged();
         }
         return total;
     }
