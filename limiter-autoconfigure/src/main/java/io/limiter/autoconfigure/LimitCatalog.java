@@ -24,6 +24,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Makes each limit from the defaults, its annotations and its properties, of which the later win. */
@@ -92,9 +93,10 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         }
         Set<String> names = new TreeSet<>(declared.keySet());
         Map<String, LimiterProperties.Limit> configured = new HashMap<>();
+        Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             configured.put(Names.relaxed(name), settings);
-            if (settings.programmatic() && annotated(name).isEmpty()) {
+            if (settings.programmatic() && !annotated.containsKey(Names.relaxed(name))) {
                 names.add(name);
             }
         });
@@ -164,8 +166,9 @@ final class LimitCatalog implements LimitedMethods.Catalog {
     // A test slice has only some of the application's beans, so limits of the others look unused there.
     private void checkAllNamed(LimiterProperties next) {
         boolean complete = next.enabled() && next.store() == LimiterProperties.Store.REDIS;
+        Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
-            List<String> matches = annotated(name);
+            List<String> matches = annotated.getOrDefault(Names.relaxed(name), List.of());
             if (matches.size() > 1) {
                 throw new InvalidLimitException(
                         "limiter.limits." + name + " could mean any of " + matches + ".",
@@ -180,12 +183,8 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         });
     }
 
-    private List<String> annotated(String configuredName) {
-        String relaxed = Names.relaxed(configuredName);
-        return declared.keySet().stream()
-                .filter(name -> Names.relaxed(name).equals(relaxed))
-                .sorted()
-                .toList();
+    private Map<String, List<String>> annotatedByRelaxedName() {
+        return declared.keySet().stream().sorted().collect(Collectors.groupingBy(Names::relaxed));
     }
 
     private void locked(Runnable change) {
