@@ -114,14 +114,17 @@ public final class App implements AutoCloseable {
         return SharedRedis.ask(redis -> redis.keys("limiter:" + name() + ":" + limit + ":*"));
     }
 
+    public int port() {
+        return context.getEnvironment().getRequiredProperty("local.server.port", int.class);
+    }
+
     public HttpResponse<String> get(String path, String... headers) {
         return send("GET", path, null, headers);
     }
 
     /** Headers alternate between name and value. */
     public HttpResponse<String> send(String method, String path, String body, String... headers) {
-        String port = context.getEnvironment().getProperty("local.server.port");
-        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
+        HttpRequest.Builder request = HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port() + path))
                 .timeout(Duration.ofSeconds(60))
                 .method(
                         method,

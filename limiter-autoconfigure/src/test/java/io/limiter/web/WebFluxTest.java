@@ -1,5 +1,6 @@
 package io.limiter.web;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.RateLimited;
@@ -8,11 +9,14 @@ import io.limiter.support.FaultProxy;
 import io.limiter.support.SharedRedis;
 import io.limiter.support.Tests;
 import java.io.IOException;
+import java.net.Socket;
 import java.security.Principal;
 import java.time.Duration;
 import java.util.List;
+import java.util.Scanner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -108,6 +112,27 @@ class WebFluxTest extends HttpContract {
                                 .statusCode()))
                 .filteredOn(status -> status == 200)
                 .hasSize(300);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/mono, 429", "/unmapped, 404"})
+    void aConnectionIsReadAgainAfterAQueuedRequestIsAnsweredAtOnce(String path, int status) throws IOException {
+        String key = "queued" + path.substring(1);
+        try (App own = application(Api.class)
+                        .set("limiter.refusal-cache.ttl=1h")
+                        .start();
+                Socket socket = new Socket("127.0.0.1", own.port())) {
+            assertThat(own.statuses(3, path + "?user=" + key, "X-Api-Key", key)).endsWith(status);
+            String request = "GET %s?user=" + key + " HTTP/1.1\r\nHost: test\r\nX-Api-Key: " + key + "\r\n\r\n";
+            socket.setSoTimeout(10_000);
+            Scanner answers = new Scanner(socket.getInputStream(), US_ASCII);
+            Supplier<String> next = () -> answers.findWithinHorizon("HTTP/1.1 \\d{3}", 0);
+
+            socket.getOutputStream().write((request.formatted("/thread") + request.formatted(path)).getBytes(US_ASCII));
+            assertThat(Stream.generate(next).limit(2)).containsExactly("HTTP/1.1 200", "HTTP/1.1 " + status);
+            socket.getOutputStream().write(request.formatted("/thread").getBytes(US_ASCII));
+            assertThat(next.get()).isEqualTo("HTTP/1.1 200");
+        }
     }
 
     @Test

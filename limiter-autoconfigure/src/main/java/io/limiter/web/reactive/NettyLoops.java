@@ -5,10 +5,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import reactor.netty.http.server.HttpServerRequest;
 
-/**
- * Finds the event loop of a request's connection. A call goes back to it after talking to Redis: Reactor Netty 1.2 can
- * stop reading a kept-alive connection whose responses are finished now on its loop and now on other threads.
- */
+/** Finds the event loop of a request's connection, which a call goes back to after talking to Redis. */
 final class NettyLoops {
 
     private NettyLoops() {}

@@ -73,7 +73,12 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     public HttpHandler apply(HttpHandler handler) {
         return (request, response) -> {
             Arrival arrival = Arrival.of(request);
-            return handler.handle(request, response).contextWrite(context -> context.put(Arrival.class, arrival));
+            Mono<Void> served =
+                    handler.handle(request, response).contextWrite(context -> context.put(Arrival.class, arrival));
+            // Reactor Netty can stop reading a kept-alive connection when a request that had to queue is answered at
+            // once, as a remembered refusal is (reactor-netty#4361). Starting in the loop's next task avoids that.
+            Executor loop = arrival.eventLoop();
+            return loop == null ? served : served.subscribeOn(Schedulers.fromExecutor(loop));
         };
     }
 
