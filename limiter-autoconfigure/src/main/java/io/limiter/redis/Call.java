@@ -9,7 +9,7 @@ sealed interface Call permits ScriptCall, Call.Plain {
 
     List<? extends Job> jobs();
 
-    /** How many jobs Redis works through, where merged ones count once. Known after {@link #commands}. */
+    /** How many jobs Redis works through, where merged ones count once. */
     int unmerged();
 
     /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */

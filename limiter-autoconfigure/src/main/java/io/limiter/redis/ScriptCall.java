@@ -27,12 +27,17 @@ final class ScriptCall implements Call {
     private record Run(ScriptJob job, int calls) {}
 
     boolean hasRoomFor(ScriptJob job) {
-        return weight + job.weight() <= HEAVIEST;
+        return weight + weightOf(job) <= HEAVIEST;
     }
 
     ScriptCall add(ScriptJob job) {
         jobs.add(job);
-        weight += job.weight();
+        weight += weightOf(job);
+        if (lengthensRun(job)) {
+            runs.set(runs.size() - 2, new Run(job, runs.get(runs.size() - 2).calls + 1));
+        } else {
+            runs.add(new Run(job, 1));
+        }
         return this;
     }
 
@@ -49,7 +54,6 @@ final class ScriptCall implements Call {
     @Override
     public List<Command> commands(Scripts scripts, Set<String> loaded) {
         ScriptRequest request = new ScriptRequest(weight);
-        merge();
         for (Run run : runs) {
             List<Claim> claims = run.job.claims();
             List<String> keys = run.job.keys();
@@ -60,7 +64,7 @@ final class ScriptCall implements Call {
             }
             // All or none: the first claim is taken once the others are seen to have room, and they follow it.
             for (int i = 1; i < claims.size(); i++) {
-                request.look(claims.get(i), keys.get(i), i > 1);
+                request.look(claims.get(i), keys.get(i), run.calls, i > 1);
             }
             for (int i = 0; i < claims.size(); i++) {
                 request.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
@@ -79,38 +83,43 @@ final class ScriptCall implements Call {
                     new Count[run.job.refundStamp() == null ? run.job.claims().size() : 0];
             int looks = run.job.claims().size() - 1;
             reply.position(reply.position() + looks * ANSWER_BYTES);
-            int fitting = 0;
+            int fitting = run.calls;
             for (int i = 0; i < counts.length; i++) {
-                fitting = reply.get();
-                counts[i] = new Count(fitting > 0, whole(reply), whole(reply), whole(reply), whole(reply));
+                int fits = reply.get();
+                fitting = Math.min(fitting, fits);
+                counts[i] = new Count(fits > 0, whole(reply), whole(reply), whole(reply), whole(reply));
             }
             int answered = run.calls == 1 ? unanswered + 1 : fitting;
             unanswered += run.calls - answered;
             for (int later = answered - 1; later >= 0; later--) {
                 beforeEach.run();
                 boolean last = run.calls == 1 || later == 0;
-                next.next().result().complete(last ? List.of(counts) : List.of(before(later, run, counts[0])));
+                next.next().result().complete(last ? List.of(counts) : before(later, run, counts));
             }
         }
+    }
+
+    private int weightOf(ScriptJob job) {
+        return lengthensRun(job) ? 1 : job.weight();
     }
 
     // The last of equal jobs is a run of its own. If the others did not all fit, its refusal is theirs too.
-    private void merge() {
-        for (int first = 0, last = 0; first < jobs.size(); first = ++last) {
-            while (last + 1 < jobs.size() && jobs.get(first).mergesWith(jobs.get(last + 1))) {
-                last++;
-            }
-            if (last > first) {
-                runs.add(new Run(jobs.get(first), last - first));
-            }
-            runs.add(new Run(jobs.get(last), 1));
-        }
+    private boolean lengthensRun(ScriptJob job) {
+        int last = runs.size() - 1;
+        return last > 0
+                && runs.get(last).job.mergesWith(job)
+                && runs.get(last - 1).job.mergesWith(job);
     }
 
-    /** What a merged call would have been told, with so many later ones still to take their cost. */
-    private static Count before(int later, Run run, Count last) {
-        long remaining = last.remaining() + later * run.job.claims().get(0).cost();
-        return new Count(true, remaining, 0, last.resetMillis(), last.stamp());
+    /** What a merged call would have been told, with so many later ones still to take their costs. */
+    private static List<Count> before(int later, Run run, Count[] last) {
+        Count[] counts = new Count[last.length];
+        for (int i = 0; i < counts.length; i++) {
+            long remaining =
+                    last[i].remaining() + later * run.job.claims().get(i).cost();
+            counts[i] = new Count(true, remaining, 0, last[i].resetMillis(), last[i].stamp());
+        }
+        return List.of(counts);
     }
 
     private static long whole(ByteBuffer reply) {

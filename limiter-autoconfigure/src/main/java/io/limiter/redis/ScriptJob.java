@@ -45,22 +45,24 @@ final class ScriptJob extends Job {
         return refundStamp;
     }
 
-    /**
-     * Whether the two are the same lone claim, and their answers would differ only in what remains. In a token bucket
-     * each permit has its own time of return.
-     */
-    @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects are merely not merged.
+    /** Whether the two make the same claims, and their answers would differ only in what remains. */
     boolean mergesWith(ScriptJob other) {
-        Claim mine = claims.get(0);
-        Claim theirs = other.claims.get(0);
+        boolean merges = claims.size() == other.claims.size() && refundStamp == null && other.refundStamp == null;
+        for (int i = 0; merges && i < claims.size(); i++) {
+            merges = merge(claims.get(i), other.claims.get(i));
+        }
+        return merges;
+    }
+
+    // In a token bucket each permit has its own time of return. A shadow limit may run out while its stack goes on.
+    @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects are merely not merged.
+    private boolean merge(Claim mine, Claim theirs) {
         return mine.key().equals(theirs.key())
                 && mine.limit() == theirs.limit()
                 && mine.max() == theirs.max()
                 && mine.cost() == theirs.cost()
                 && mine.cost() > 0
-                && claims.size() + other.claims.size() == 2
-                && refundStamp == null
-                && other.refundStamp == null
+                && (claims.size() == 1 || !mine.limit().shadow())
                 && !mine.limit().strategy().equals("token-bucket");
     }
 

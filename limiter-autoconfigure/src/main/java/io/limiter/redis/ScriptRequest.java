@@ -50,7 +50,6 @@ final class ScriptRequest {
                     && action == 't'
                     && next.action == 't'
                     && !stacked
-                    && !next.stacked
                     && penaltyKey + next.penaltyKey == 0
                     && limit == next.limit
                     && cost == next.cost
@@ -67,8 +66,8 @@ final class ScriptRequest {
         add('t', stacked, claim, key, calls);
     }
 
-    void look(Claim claim, String key, boolean stacked) {
-        add('l', stacked, claim, key, 1);
+    void look(Claim claim, String key, int calls, boolean stacked) {
+        add('l', stacked, claim, key, calls);
     }
 
     void refund(Claim claim, String key, long stamp) {

@@ -4,12 +4,12 @@
 --   the number of limits, then each: strategy, shadow, max, capacity, window, penalty, max-wait, calendar ends
 --   then steps: action, stacked, limit, first key, last key, penalty key or 0, cost, and a number
 -- A step is run for each key from its first to its last. The action is one of:
---   t  take the cost for `number` equal calls. A stacked step takes only if the steps of its call so far had room.
---   l  look whether there is room, and take nothing
+--   t  take the cost for `number` equal calls. A stacked step takes it only for those that the steps before had room for.
+--   l  look how many of them there is room for, and take nothing
 --   r  refund the cost; `number` is its stamp
 -- The reply has, for each key of each t and l: how many calls fit, remaining, retry, reset, stamp.
 local request, decode, encode = ARGV[1], struct.unpack, struct.pack
-local limits, reply, replies, admitted = {}, {}, 0, true
+local limits, reply, replies, admitted = {}, {}, 0, 0
 
 local limit_count, position = decode('>H', request)
 for i = 1, limit_count do
@@ -28,15 +28,15 @@ end
 while position <= #request do
   local action, stacked, limit, first, last, penalty_key, cost, number
   action, stacked, limit, first, last, penalty_key, cost, number, position = decode('>c1BHHHHdd', request, position)
-  limit, admitted = limits[limit], admitted or stacked == 0
+  limit, admitted = limits[limit], stacked == 0 and number or admitted
   local decide = penalty_key == 0 and limit.strategy.decide or with_penalty(penalty_key)
-  local charge = admitted and action == 't'
+  local calls, charge = admitted > 0 and admitted or number, admitted > 0 and action == 't'
   for key = first, last do
     if action == 'r' then
       limit.strategy.refund(key, limit, cost, number)
     else
-      local fitting, room, retry, reset, stamp = decide(key, limit, cost, number, charge)
-      admitted, replies = admitted and (fitting > 0 or limit.shadow), replies + 1
+      local fitting, room, retry, reset, stamp = decide(key, limit, cost, calls, charge)
+      admitted, replies = (admitted < fitting or limit.shadow) and admitted or fitting, replies + 1
       reply[replies] = encode('>Bdddd', fitting, room, retry, reset, stamp)
     end
   end

@@ -16,6 +16,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
@@ -49,6 +50,24 @@ class BatchPropertiesTest {
     @Property(tries = 150, seed = "20270105", shrinking = ShrinkingMode.OFF)
     void aBatchAnswersAsLoneCallsDo(@ForAll long seed) {
         assertThat(play(new Random(seed), true)).isEqualTo(play(new Random(seed), false));
+    }
+
+    // The refunds give the counters consecutive places among the script's keys, which lets their steps be joined.
+    @Example
+    void keysThatFollowEachOtherKeepTheirOwnPenalties() {
+        RateLimit limit = limit("fixed-window", "neighbours")
+                .penalty(Duration.ofSeconds(90))
+                .build();
+        for (int round = 0; round < 20; round++) {
+            Claim offender = new Claim(limit, "offender" + round, 1, 1);
+            Claim newcomer = new Claim(limit, "newcomer" + round, 1, 1);
+            CLOCK.acquire(offender);
+            CLOCK.strategy().acquire(offender);
+            CLOCK.strategy().refund(offender, 0);
+            CLOCK.strategy().refund(newcomer, 0);
+            CLOCK.strategy().acquire(offender);
+            assertThat(CLOCK.acquire(newcomer).allowed()).isTrue();
+        }
     }
 
     private static List<Object> play(Random random, boolean batched) {
@@ -93,13 +112,14 @@ class BatchPropertiesTest {
         List<List<Claim>> calls = new ArrayList<>();
         while (calls.size() < 30) {
             int first = random.nextInt(limits.size());
-            int stacked = random.nextInt(3) == 0 ? random.nextInt(1, limits.size() + 1) : 1;
+            int stacked = random.nextBoolean() ? random.nextInt(1, limits.size() + 1) : 1;
             int cost = random.nextBoolean() ? 1 : random.nextInt(5);
             int stride = random.nextInt(2);
-            for (int left = random.nextInt(1, 6), key = random.nextInt(4); left > 0; left--, key += stride) {
+            for (int left = random.nextInt(1, 9), key = random.nextInt(4); left > 0; left--, key += stride) {
                 String name = prefix + key;
                 calls.add(IntStream.range(first, first + stacked)
-                        .mapToObj(i -> new Claim(limits.get(i % limits.size()), name, 6, cost))
+                        .map(i -> i % limits.size())
+                        .mapToObj(i -> new Claim(limits.get(i), name, 6 + 3 * i, cost + i / 2))
                         .toList());
             }
         }
