@@ -70,6 +70,20 @@ class BatchPropertiesTest {
         }
     }
 
+    @Example
+    void aCallThatFollowsARefusedStackIsCharged() {
+        RateLimit spent = limit("fixed-window", "spent").build();
+        RateLimit open = limit("fixed-window", "open").build();
+        for (int round = 0; round < 20; round++) {
+            Claim first = new Claim(spent, "stack" + round, 1, 1);
+            CLOCK.strategy().acquire(first);
+            CLOCK.strategy().acquire(first);
+            CLOCK.strategy().acquireAll(List.of(first, new Claim(open, "stack" + round, 6, 1)));
+            assertThat(CLOCK.acquire(new Claim(open, "lone" + round, 6, 1)).remaining())
+                    .isEqualTo(5);
+        }
+    }
+
     private static List<Object> play(Random random, boolean batched) {
         String prefix = UUID.randomUUID().toString();
         List<RateLimit> limits = random.ints(0, LIMITS.size())
