@@ -8,7 +8,6 @@ import io.limiter.Window;
 import io.limiter.spi.Claim;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
@@ -19,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 public final class Rule {
 
     private static final Log LOG = LogFactory.getLog(Rule.class);
-    private static final Set<String> SHAPED_BY_MAX_ALONE =
-            Set.of("fixed-window", "sliding-window", "sliding-log", "ttl-repair", "time-bucket");
 
     private final RateLimit limit;
     private final Route route;
@@ -113,7 +110,7 @@ public final class Rule {
         Long burst = limit.burst();
         if (burst != null) {
             require(
-                    !SHAPED_BY_MAX_ALONE.contains(route.name()),
+                    !route.isBuiltIn() || route.name().equals("token-bucket"),
                     strategy + " has no burst.",
                     "Set strategy to token-bucket, or remove burst.");
             long slowest = Stream.concat(Stream.of(limit.max()), plans.values().stream())
