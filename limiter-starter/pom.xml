@@ -22,10 +22,37 @@
       <groupId>io.limiter</groupId>
       <artifactId>limiter-autoconfigure</artifactId>
       <version>${project.version}</version>
+      <exclusions>
+        <!-- Not needed. Its absence tells DeclaredLibraries that only the limiter brought Caffeine. -->
+        <exclusion>
+          <groupId>com.google.errorprone</groupId>
+          <artifactId>error_prone_annotations</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-data-redis</artifactId>
+      <exclusions>
+        <!-- Not needed. Their absence tells DeclaredLibraries that only the limiter brought Spring Data Redis. -->
+        <exclusion>
+          <groupId>org.springframework</groupId>
+          <artifactId>spring-oxm</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>redis.clients.authentication</groupId>
+          <artifactId>redis-authx-core</artifactId>
+        </exclusion>
+        <!-- Boot 4's modules that would add Spring Data's web support, and proxy every @Repository. -->
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-data-commons</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-transaction</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

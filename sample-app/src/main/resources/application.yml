@@ -32,6 +32,3 @@ management:
   endpoint:
     health:
       show-components: always
-  health:
-    redis:
-      enabled: false # Only the limiter uses Redis here, and it carries on without it.
