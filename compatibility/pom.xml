@@ -21,15 +21,9 @@
     <module>webflux</module>
     <module>plain</module>
     <module>operated</module>
+    <module>cached</module>
+    <module>redis</module>
   </modules>
-
-  <dependencies>
-    <dependency>
-      <groupId>io.limiter</groupId>
-      <artifactId>limiter-starter</artifactId>
-      <version>0.1.0-SNAPSHOT</version>
-    </dependency>
-  </dependencies>
 
   <build>
     <finalName>app</finalName>
@@ -40,4 +34,23 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- -Dalone builds an application without the starter, for comparison. -->
+      <id>starter</id>
+      <activation>
+        <property>
+          <name>!alone</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.limiter</groupId>
+          <artifactId>limiter-starter</artifactId>
+          <version>0.1.0-SNAPSHOT</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

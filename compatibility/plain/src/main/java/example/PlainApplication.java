@@ -5,6 +5,7 @@ import java.util.stream.Stream;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.stereotype.Component;
 
 @SpringBootApplication
@@ -15,6 +16,8 @@ public class PlainApplication {
             Mailer mailer = context.getBean(Mailer.class);
             System.out.println(
                     Stream.generate(() -> mailer.send("ann")).limit(3).toList());
+            StringRedisTemplate redis = context.getBean(StringRedisTemplate.class);
+            System.out.println("counters: " + redis.keys("limiter:*").size());
         }
     }
 
