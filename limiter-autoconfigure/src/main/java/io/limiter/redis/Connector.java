@@ -38,7 +38,7 @@ abstract class Connector {
     }
 
     /** Does not block. */
-    abstract CompletableFuture<Wire> connect(Endpoint endpoint);
+    abstract CompletableFuture<Connection> connect(Endpoint endpoint);
 
     abstract void close();
 

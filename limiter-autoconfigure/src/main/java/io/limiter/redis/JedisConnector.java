@@ -17,7 +17,6 @@ import org.springframework.data.redis.connection.RedisPassword;
 import org.springframework.data.redis.connection.jedis.JedisClientConfiguration;
 import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
 import org.springframework.util.StringUtils;
-import redis.clients.jedis.Connection;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.DefaultJedisSocketFactory;
 import redis.clients.jedis.HostAndPort;
@@ -32,23 +31,23 @@ final class JedisConnector extends Connector {
 
     private final RedisConfiguration configuration;
     private final JedisClientConfiguration settings;
-    private final Set<JedisWire> wires = ConcurrentHashMap.newKeySet();
+    private final Set<JedisConnection> wires = ConcurrentHashMap.newKeySet();
 
     JedisConnector(JedisConnectionFactory factory) {
-        this.configuration = Deployment.configurationOf(factory);
+        this.configuration = Topology.configurationOf(factory);
         this.settings = factory.getClientConfiguration();
     }
 
     @Override
-    CompletableFuture<Wire> connect(Endpoint endpoint) {
-        JedisWire wire = new JedisWire();
+    CompletableFuture<Connection> connect(Endpoint endpoint) {
+        JedisConnection wire = new JedisConnection();
         wires.add(wire);
         return wire.run(() -> wire.open(endpoint));
     }
 
     @Override
     void close() {
-        wires.forEach(JedisWire::close);
+        wires.forEach(JedisConnection::close);
     }
 
     private JedisClientConfig clientConfig(Endpoint endpoint) {
@@ -81,20 +80,20 @@ final class JedisConnector extends Connector {
         return config.build();
     }
 
-    private final class JedisWire implements Wire {
+    private final class JedisConnection implements Connection {
 
         private final ExecutorService thread = Executors.newSingleThreadExecutor(threadFactory("redis"));
         private volatile @Nullable Socket socket;
         private volatile @Nullable Thread owner;
-        private @Nullable Connection connection;
+        private redis.clients.jedis.@Nullable Connection connection;
 
-        Wire open(Endpoint endpoint) {
+        Connection open(Endpoint endpoint) {
             owner = Thread.currentThread();
             JedisClientConfig config = clientConfig(endpoint);
             JedisSocketFactory sockets =
                     new DefaultJedisSocketFactory(new HostAndPort(endpoint.host(), endpoint.port()), config);
             // Jedis would open a new socket, without logging in, for a command that follows a failure.
-            connection = new Connection(
+            connection = new redis.clients.jedis.Connection(
                     () -> {
                         if (socket != null) {
                             throw new RedisFault("the connection closed");
@@ -132,7 +131,7 @@ final class JedisConnector extends Connector {
         }
 
         private void write(List<Command> commands) {
-            Connection open = requireNonNull(connection);
+            redis.clients.jedis.Connection open = requireNonNull(connection);
             for (Command command : commands) {
                 open.sendCommand(
                         Protocol.Command.valueOf(command.name()),

@@ -27,15 +27,15 @@ final class LettuceConnector extends Connector {
     private final CompletableFuture<RedisClient> client;
 
     LettuceConnector(LettuceConnectionFactory factory) {
-        this.configuration = Deployment.configurationOf(factory);
+        this.configuration = Topology.configurationOf(factory);
         this.settings = factory.getClientConfiguration();
         this.client = CompletableFuture.supplyAsync(this::createClient, connecting);
     }
 
     @Override
-    CompletableFuture<Wire> connect(Endpoint endpoint) {
+    CompletableFuture<Connection> connect(Endpoint endpoint) {
         return client.thenComposeAsync(redis -> redis.connectAsync(ByteArrayCodec.INSTANCE, uri(endpoint)), connecting)
-                .thenApply(LettuceWire::new);
+                .thenApply(LettuceConnection::new);
     }
 
     @Override

@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** What the strategies of plain commands share: a counter that every call increments, refused or not. */
 abstract class PlainStrategy implements CounterStrategy {
 
-    private final Shards shards;
+    private final SlotRouter shards;
 
-    PlainStrategy(Shards shards) {
+    PlainStrategy(SlotRouter shards) {
         this.shards = shards;
     }
 
@@ -54,7 +54,7 @@ abstract class PlainStrategy implements CounterStrategy {
     }
 
     final CompletableFuture<List<@Nullable Object>> send(Claim claim, Command... commands) {
-        CommandJob job = new CommandJob(shards.slot(claim), claim, commands);
+        CommandOperation job = new CommandOperation(shards.slot(claim), claim, commands);
         shards.submit(job);
         return job.result();
     }

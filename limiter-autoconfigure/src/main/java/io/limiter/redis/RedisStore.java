@@ -21,8 +21,8 @@ public final class RedisStore implements AutoCloseable {
     public static final List<String> PLAIN = List.of("ttl-repair", "time-bucket");
 
     private final Connector connector;
-    private final Rejections rejections;
-    private final Shards shards;
+    private final ServerErrorTracker rejections;
+    private final SlotRouter shards;
     private final KeyFormat keys;
     private final ScriptStrategy atomic;
     private final Map<String, CounterStrategy> plain;
@@ -48,12 +48,12 @@ public final class RedisStore implements AutoCloseable {
             ScheduledExecutorService timer,
             TripListener listener,
             Scripts scripts) {
-        Deployment deployment = Deployment.of(factory);
+        Topology deployment = Topology.of(factory);
         this.connector = Connector.of(factory);
         this.keys = new KeyFormat(settings.keyPrefix(), settings.application());
-        this.rejections = new Rejections(new Remedies(settings.keyPrefix()), this::probe);
-        this.shards =
-                new Shards(deployment, new Plant(connector, timer, settings.timeout(), scripts, rejections, listener));
+        this.rejections = new ServerErrorTracker(new Remedies(settings.keyPrefix()), this::probe);
+        this.shards = new SlotRouter(
+                deployment, new ConnectionContext(connector, timer, settings.timeout(), scripts, rejections, listener));
         this.atomic = new ScriptStrategy(keys, shards);
         this.plain = Map.of(
                 "ttl-repair", new TtlRepairStrategy(keys, shards), "time-bucket", new TimeBucketStrategy(keys, shards));

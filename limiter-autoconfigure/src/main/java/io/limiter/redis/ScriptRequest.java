@@ -1,159 +1,128 @@
 package io.limiter.redis;
 
-import io.limiter.RateLimit;
-import io.limiter.Window;
+import static java.util.Objects.requireNonNull;
+
 import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Writes the keys and the argument of one call of the script, in the form that {@code batch.lua} describes. */
-final class ScriptRequest {
+/** One call of the script, for many jobs of one slot. {@code batch.lua} describes its steps and its reply. */
+final class ScriptRequest implements Request {
 
-    private static final int CALENDAR_ENDS = 3;
-    private static final int LIMIT_BYTES = 3 + (5 + CALENDAR_ENDS) * Double.BYTES;
-    private static final int STEP_BYTES = 2 + 4 * Short.BYTES + 2 * Double.BYTES;
+    /** Bounds how long one call holds Redis. */
+    static final int HEAVIEST = 128;
 
-    private final Map<String, Integer> keys;
-    private final List<Claim> limits = new ArrayList<>(2);
-    private final List<Step> steps = new ArrayList<>();
+    private static final int ANSWER_BYTES = 1 + 4 * Double.BYTES;
 
-    private static final class Step {
+    private final List<ScriptOperation> jobs = new ArrayList<>();
+    private final List<Run> runs = new ArrayList<>();
+    private int weight;
 
-        private final char action;
-        private final boolean stacked;
-        private final int limit;
-        private final int firstKey;
-        private final int penaltyKey;
-        private final long cost;
-        private final long number;
-        private int lastKey;
+    /** A job, and how many equal ones in a row the script takes it for. */
+    private record Run(ScriptOperation job, int calls) {}
 
-        Step(char action, boolean stacked, int limit, int key, int penaltyKey, long cost, long number) {
-            this.action = action;
-            this.stacked = stacked;
-            this.limit = limit;
-            this.firstKey = key;
-            this.lastKey = key;
-            this.penaltyKey = penaltyKey;
-            this.cost = cost;
-            this.number = number;
-        }
-
-        /** Whether the next step is this one again, for the next key. */
-        boolean extendsTo(Step next) {
-            return next.firstKey == lastKey + 1
-                    && action == 't'
-                    && next.action == 't'
-                    && !stacked
-                    && penaltyKey + next.penaltyKey == 0
-                    && limit == next.limit
-                    && cost == next.cost
-                    && number == next.number;
-        }
+    boolean hasRoomFor(ScriptOperation job) {
+        return weight + weightOf(job) <= HEAVIEST;
     }
 
-    ScriptRequest(int expectedKeys) {
-        keys = new LinkedHashMap<>(2 * expectedKeys);
-    }
-
-    /** Takes the cost for so many equal calls. A {@code stacked} step belongs to the same call as the one before. */
-    void take(Claim claim, String key, int calls, boolean stacked) {
-        add('t', stacked, claim, key, calls);
-    }
-
-    void look(Claim claim, String key, int calls, boolean stacked) {
-        add('l', stacked, claim, key, calls);
-    }
-
-    void refund(Claim claim, String key, long stamp) {
-        add('r', false, claim, key, stamp);
-    }
-
-    /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
-    Command command(Scripts scripts, Set<String> loaded) {
-        ByteBuffer request = ByteBuffer.allocate(Short.BYTES + limits.size() * LIMIT_BYTES + steps.size() * STEP_BYTES);
-        request.putShort((short) limits.size());
-        int mix = 0;
-        for (Claim claim : limits) {
-            putLimit(request, claim);
-            mix |= Scripts.mixOf(claim.limit());
-        }
-        for (Step step : steps) {
-            putStep(request, step);
-        }
-        Scripts.Script script = scripts.forMix(mix);
-        boolean known = loaded.contains(script.sha()) || !loaded.add(script.sha());
-        List<byte[]> arguments = new ArrayList<>(keys.size() + 3);
-        arguments.add(Command.bytes(known ? script.sha() : script.text()));
-        arguments.add(Command.bytes(keys.size()));
-        keys.keySet().forEach(key -> arguments.add(Command.bytes(key)));
-        arguments.add(Arrays.copyOf(request.array(), request.position()));
-        return new Command(known ? "EVALSHA" : "EVAL", arguments);
-    }
-
-    private void add(char action, boolean stacked, Claim claim, String key, long number) {
-        int counter = keyNumber(key);
-        int penalty = action == 'r' || claim.limit().penalty().isZero() ? 0 : keyNumber(KeyFormat.penalty(key));
-        Step step = new Step(action, stacked, limitNumber(claim), counter, penalty, claim.cost(), number);
-        if (!steps.isEmpty() && steps.get(steps.size() - 1).extendsTo(step)) {
-            steps.get(steps.size() - 1).lastKey++;
+    ScriptRequest add(ScriptOperation job) {
+        jobs.add(job);
+        weight += weightOf(job);
+        if (lengthensRun(job)) {
+            runs.set(runs.size() - 2, new Run(job, runs.get(runs.size() - 2).calls + 1));
         } else {
-            steps.add(step);
+            runs.add(new Run(job, 1));
         }
+        return this;
     }
 
-    @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects merely take two entries.
-    private int limitNumber(Claim claim) {
-        for (int i = 0; i < limits.size(); i++) {
-            if (limits.get(i).limit() == claim.limit() && limits.get(i).max() == claim.max()) {
-                return i + 1;
+    @Override
+    public int unmerged() {
+        return runs.size();
+    }
+
+    @Override
+    public List<ScriptOperation> jobs() {
+        return jobs;
+    }
+
+    @Override
+    public List<Command> commands(Scripts scripts, Set<String> loaded) {
+        ScriptArguments request = new ScriptArguments(weight);
+        for (Run run : runs) {
+            List<Claim> claims = run.job.claims();
+            List<String> keys = run.job.keys();
+            Long stamp = run.job.refundStamp();
+            if (stamp != null) {
+                request.refund(claims.get(0), keys.get(0), stamp);
+                continue;
+            }
+            // All or none: the first claim is taken once the others are seen to have room, and they follow it.
+            for (int i = 1; i < claims.size(); i++) {
+                request.look(claims.get(i), keys.get(i), run.calls, i > 1);
+            }
+            for (int i = 0; i < claims.size(); i++) {
+                request.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
             }
         }
-        limits.add(claim);
-        return limits.size();
+        return List.of(request.command(scripts, loaded));
     }
 
-    private int keyNumber(String key) {
-        Integer known = keys.putIfAbsent(key, keys.size() + 1);
-        return known == null ? keys.size() : known;
-    }
-
-    private static void putStep(ByteBuffer request, Step step) {
-        request.put((byte) step.action)
-                .put((byte) (step.stacked ? 1 : 0))
-                .putShort((short) step.limit)
-                .putShort((short) step.firstKey)
-                .putShort((short) step.lastKey)
-                .putShort((short) step.penaltyKey)
-                .putDouble((double) step.cost)
-                .putDouble((double) step.number);
-    }
-
-    private static void putLimit(ByteBuffer request, Claim claim) {
-        RateLimit limit = claim.limit();
-        Window window = limit.window();
-        request.put((byte) KeyFormat.letter(limit))
-                .put((byte) (limit.shadow() ? 1 : 0))
-                .putDouble((double) claim.max())
-                .putDouble((double) claim.capacity())
-                .putDouble((double) window.length().toMillis())
-                .putDouble((double) limit.penalty().toMillis())
-                .putDouble((double) limit.maxWait().toMillis());
-        if (window instanceof Window.Timed) {
-            request.put((byte) 0);
-            return;
+    @Override
+    public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
+        ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
+        Iterator<ScriptOperation> next = jobs.iterator();
+        int unanswered = 0;
+        for (Run run : runs) {
+            Count[] counts =
+                    new Count[run.job.refundStamp() == null ? run.job.claims().size() : 0];
+            int looks = run.job.claims().size() - 1;
+            reply.position(reply.position() + looks * ANSWER_BYTES);
+            int fitting = run.calls;
+            for (int i = 0; i < counts.length; i++) {
+                int fits = reply.get();
+                fitting = Math.min(fitting, fits);
+                counts[i] = new Count(fits > 0, whole(reply), whole(reply), whole(reply), whole(reply));
+            }
+            int answered = run.calls == 1 ? unanswered + 1 : fitting;
+            unanswered += run.calls - answered;
+            for (int later = answered - 1; later >= 0; later--) {
+                beforeEach.run();
+                boolean last = run.calls == 1 || later == 0;
+                next.next().result().complete(last ? List.of(counts) : before(later, run, counts));
+            }
         }
-        // Lua knows no time zones. It gets the ends around now, and Redis's clock picks one.
-        request.put((byte) CALENDAR_ENDS);
-        long end = System.currentTimeMillis() - window.length().toMillis() / 2;
-        for (int i = 0; i < CALENDAR_ENDS; i++) {
-            end = window.endMillis(end);
-            request.putDouble((double) end);
+    }
+
+    private int weightOf(ScriptOperation job) {
+        return lengthensRun(job) ? 1 : job.weight();
+    }
+
+    // The last of equal jobs is a run of its own. If the others did not all fit, its refusal is theirs too.
+    private boolean lengthensRun(ScriptOperation job) {
+        int last = runs.size() - 1;
+        return last > 0
+                && runs.get(last).job.mergesWith(job)
+                && runs.get(last - 1).job.mergesWith(job);
+    }
+
+    /** What a merged call would have been told, with so many later ones still to take their costs. */
+    private static List<Count> before(int later, Run run, Count[] last) {
+        Count[] counts = new Count[last.length];
+        for (int i = 0; i < counts.length; i++) {
+            long remaining =
+                    last[i].remaining() + later * run.job.claims().get(i).cost();
+            counts[i] = new Count(true, remaining, 0, last[i].resetMillis(), last[i].stamp());
         }
+        return List.of(counts);
+    }
+
+    private static long whole(ByteBuffer reply) {
+        return (long) reply.getDouble();
     }
 }

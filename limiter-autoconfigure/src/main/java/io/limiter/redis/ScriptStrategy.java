@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
 final class ScriptStrategy implements AtomicCounterStrategy {
 
     private final KeyFormat keys;
-    private final Shards shards;
+    private final SlotRouter shards;
 
-    ScriptStrategy(KeyFormat keys, Shards shards) {
+    ScriptStrategy(KeyFormat keys, SlotRouter shards) {
         this.keys = keys;
         this.shards = shards;
     }
@@ -37,8 +37,8 @@ final class ScriptStrategy implements AtomicCounterStrategy {
     @Override
     public CompletionStage<?> reset(Claim claim) {
         String counter = keys.counter(claim);
-        CommandJob job =
-                new CommandJob(shards.slot(claim), claim, Command.of("DEL", counter, KeyFormat.penalty(counter)));
+        CommandOperation job =
+                new CommandOperation(shards.slot(claim), claim, Command.of("DEL", counter, KeyFormat.penalty(counter)));
         shards.submit(job);
         return job.result();
     }
@@ -58,7 +58,7 @@ final class ScriptStrategy implements AtomicCounterStrategy {
         for (Claim claim : claims) {
             counters.add(keys.counter(claim));
         }
-        ScriptJob job = new ScriptJob(shards.slot(claims.get(0)), claims, counters, refundStamp);
+        ScriptOperation job = new ScriptOperation(shards.slot(claims.get(0)), claims, counters, refundStamp);
         shards.submit(job);
         return job.result();
     }

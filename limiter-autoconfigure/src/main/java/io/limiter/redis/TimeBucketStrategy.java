@@ -16,7 +16,7 @@ final class TimeBucketStrategy extends PlainStrategy {
 
     private final KeyFormat keys;
 
-    TimeBucketStrategy(KeyFormat keys, Shards shards) {
+    TimeBucketStrategy(KeyFormat keys, SlotRouter shards) {
         super(shards);
         this.keys = keys;
     }

@@ -15,7 +15,7 @@ final class TtlRepairStrategy extends PlainStrategy {
 
     private final KeyFormat keys;
 
-    TtlRepairStrategy(KeyFormat keys, Shards shards) {
+    TtlRepairStrategy(KeyFormat keys, SlotRouter shards) {
         super(shards);
         this.keys = keys;
     }

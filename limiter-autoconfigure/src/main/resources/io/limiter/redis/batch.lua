@@ -1,6 +1,6 @@
 -- Runs the steps of a batch in order.
 --
--- ARGV[1], big-endian, as ScriptRequest.java writes it:
+-- ARGV[1], big-endian, as ScriptArguments.java writes it:
 --   the number of limits, then each: strategy, shadow, max, capacity, window, penalty, max-wait, calendar ends
 --   then steps: action, stacked, limit, first key, last key, penalty key or 0, cost, and a number
 -- A step is run for each key from its first to its last. The action is one of:

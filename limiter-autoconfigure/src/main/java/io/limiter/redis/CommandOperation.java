@@ -6,12 +6,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Plain commands, pipelined. Unless Redis turns them all back, their replies are the result, errors included. */
-final class CommandJob extends Job {
+final class CommandOperation extends Operation {
 
     private final List<Command> commands;
     private final CompletableFuture<List<@Nullable Object>> replies = new CompletableFuture<>();
 
-    CommandJob(int slot, @Nullable Claim subject, Command... commands) {
+    CommandOperation(int slot, @Nullable Claim subject, Command... commands) {
         super(slot, subject);
         this.commands = List.of(commands);
     }

@@ -22,43 +22,43 @@ import org.springframework.scheduling.support.TaskUtils;
  * Sends each job to the node that owns its slot, and follows when slots move. Without Cluster there is one slot. The
  * map of owners changes on the timer's thread.
  */
-final class Shards {
+final class SlotRouter {
 
     private static final int MOST_BOUNCES = 100;
     private static final long TRY_AGAIN_MILLIS = 5;
     private static final long RECONNECT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long DRAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-    private final Map<Endpoint, Lane> lanes = new ConcurrentHashMap<>();
-    private final AtomicReferenceArray<Lane> owners;
-    private final Plant plant;
-    private final @Nullable Locator locator;
-    private final OutageLog log;
+    private final Map<Endpoint, NodeQueue> lanes = new ConcurrentHashMap<>();
+    private final AtomicReferenceArray<NodeQueue> owners;
+    private final ConnectionContext plant;
+    private final @Nullable TopologyRefresher locator;
+    private final FaultLog log;
 
     /** Holds the jobs of slots that have no known owner. */
-    private final Lane unknown;
+    private final NodeQueue unknown;
 
-    private volatile Set<Lane> inUse;
+    private volatile Set<NodeQueue> inUse;
     private volatile boolean armed;
 
     /** Also turns true behind a proxy that hides its shards, but still wants the keys of one call in one slot. */
     private volatile boolean slotted;
 
-    private List<Deployment.Range> ranges = List.of();
+    private List<Topology.Range> ranges = List.of();
     private long lastReconnect = System.nanoTime() - RECONNECT_NANOS;
     private boolean closed;
 
-    Shards(Deployment deployment, Plant plant) {
+    SlotRouter(Topology deployment, ConnectionContext plant) {
         this.plant = plant;
         boolean cluster = deployment.isCluster();
         this.slotted = cluster;
-        this.log = new OutageLog(plant.rejections().remedies());
-        this.unknown = new Lane(null, plant, this);
+        this.log = new FaultLog(plant.rejections().remedies());
+        this.unknown = new NodeQueue(null, plant, this);
         Command question = deployment.question();
-        this.locator = question == null ? null : new Locator(deployment, question, plant, this);
-        Lane first = question == null ? lane(deployment.seeds().get(0)) : unknown;
+        this.locator = question == null ? null : new TopologyRefresher(deployment, question, plant, this);
+        NodeQueue first = question == null ? lane(deployment.seeds().get(0)) : unknown;
         this.owners = new AtomicReferenceArray<>(
-                Collections.nCopies(cluster ? Deployment.SLOTS : 1, first).toArray(Lane[]::new));
+                Collections.nCopies(cluster ? Topology.SLOTS : 1, first).toArray(NodeQueue[]::new));
         this.inUse = Set.of(first);
     }
 
@@ -67,7 +67,7 @@ final class Shards {
                 .scheduleWithFixedDelay(
                         TaskUtils.decorateTaskWithErrorHandler(this::tick, null, true),
                         0,
-                        Plant.TICK_MILLIS,
+                        ConnectionContext.TICK_MILLIS,
                         TimeUnit.MILLISECONDS);
     }
 
@@ -80,12 +80,12 @@ final class Shards {
         return slotted ? ClusterSlotHashUtil.calculateSlot(claim.key()) : 0;
     }
 
-    void submit(Job job) {
+    void submit(Operation job) {
         owners.get(job.slot() % owners.length()).submit(job);
     }
 
     /** For a job that waited for a node. Its slot may have moved since; a question to that very node is dropped. */
-    void resubmit(Job job) {
+    void resubmit(Operation job) {
         if (job.subject() == null) {
             job.abandon(new RedisFault("the connection changed"));
         } else {
@@ -114,7 +114,7 @@ final class Shards {
         }
     }
 
-    void located(List<Deployment.Range> found) {
+    void located(List<Topology.Range> found) {
         if (closed) {
             return;
         }
@@ -123,7 +123,7 @@ final class Shards {
             return;
         }
         ranges = found;
-        Lane[] next = new Lane[owners.length()];
+        NodeQueue[] next = new NodeQueue[owners.length()];
         Arrays.fill(next, unknown);
         found.forEach(range -> Arrays.fill(next, range.first(), range.last() + 1, lane(range.primary())));
         for (int slot = 0; slot < next.length; slot++) {
@@ -131,7 +131,7 @@ final class Shards {
         }
         inUse = Set.copyOf(Arrays.asList(next));
         unknown.handOver(this::resubmit);
-        for (Lane lane : List.copyOf(lanes.values())) {
+        for (NodeQueue lane : List.copyOf(lanes.values())) {
             if (inUse.contains(lane)) {
                 lane.link().connectIfDue();
             } else if (lane.isIdle() || lane.link().outage() != null) {
@@ -150,10 +150,10 @@ final class Shards {
     }
 
     /** Sends again what Redis turned back without running it, and fails the rest. */
-    void onError(Lane lane, List<? extends Job> jobs, String error, boolean ranNothing) {
+    void onError(NodeQueue lane, List<? extends Operation> jobs, String error, boolean ranNothing) {
         String[] words = error.split(" ", -1);
         boolean failed = false;
-        for (Job job : jobs) {
+        for (Operation job : jobs) {
             boolean bounced =
                     ranNothing && job.subject() != null && ++job.bounces <= MOST_BOUNCES && bounce(lane, job, words);
             if (!bounced) {
@@ -162,7 +162,7 @@ final class Shards {
             }
         }
         Claim subject = jobs.get(0).subject();
-        if (subject != null && failed && !Rejections.isRedirect(error)) {
+        if (subject != null && failed && !ServerErrorTracker.isRedirect(error)) {
             plant.rejections().report(requireNonNull(lane.endpoint()), subject, error);
         }
         if (locator != null && !words[0].equals("NOSCRIPT")) {
@@ -177,7 +177,7 @@ final class Shards {
     void close() {
         long start = System.nanoTime();
         while (System.nanoTime() - start < DRAIN_NANOS
-                && !lanes.values().stream().allMatch(Lane::isIdle)) {
+                && !lanes.values().stream().allMatch(NodeQueue::isIdle)) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
         }
         CompletableFuture.runAsync(
@@ -192,7 +192,7 @@ final class Shards {
                 .join();
     }
 
-    private boolean bounce(Lane lane, Job job, String[] error) {
+    private boolean bounce(NodeQueue lane, Operation job, String[] error) {
         // Redis 6.2 answers ASK when any key of a call has left. Only a job that was alone knows that its own has.
         if (error[0].equals("ASK") && !job.alone) {
             job.alone = true;
@@ -206,7 +206,7 @@ final class Shards {
             }
             case "MOVED", "ASK" ->
                 plant.timer().execute(() -> {
-                    Lane target = lane(requireNonNull(lane.endpoint()).resolve(error[2]));
+                    NodeQueue target = lane(requireNonNull(lane.endpoint()).resolve(error[2]));
                     job.asking = error[0].equals("ASK");
                     if (!job.asking) {
                         owners.set(job.slot() % owners.length(), target);
@@ -233,8 +233,8 @@ final class Shards {
     }
 
     // The node has become a replica. Behind a DNS name or a proxy, a new connection leads to the new primary.
-    private void reconnect(Lane lane) {
-        Wire wire = lane.link().wire();
+    private void reconnect(NodeQueue lane) {
+        Connection wire = lane.link().wire();
         if (wire != null && System.nanoTime() - lastReconnect > RECONNECT_NANOS) {
             lastReconnect = System.nanoTime();
             wire.close();
@@ -255,8 +255,8 @@ final class Shards {
         plant.rejections().tick();
     }
 
-    private List<Lane> all() {
-        List<Lane> all = new ArrayList<>(lanes.values());
+    private List<NodeQueue> all() {
+        List<NodeQueue> all = new ArrayList<>(lanes.values());
         if (locator != null) {
             all.addAll(locator.seeds());
             if (closed || inUse.contains(unknown)) {
@@ -266,7 +266,7 @@ final class Shards {
         return all;
     }
 
-    private Lane lane(Endpoint endpoint) {
-        return closed ? unknown : lanes.computeIfAbsent(endpoint, key -> new Lane(key, plant, this));
+    private NodeQueue lane(Endpoint endpoint) {
+        return closed ? unknown : lanes.computeIfAbsent(endpoint, key -> new NodeQueue(key, plant, this));
     }
 }

@@ -17,9 +17,9 @@ import org.apache.commons.logging.LogFactory;
  * <p>An error comes back at once, so there is no waiting to spare and calls still go to the node. But a refusal writes
  * nothing and proves little, so the fault is over only when a probe has written a counter of that strategy.
  */
-final class Rejections {
+final class ServerErrorTracker {
 
-    private static final Log LOG = LogFactory.getLog(Rejections.class);
+    private static final Log LOG = LogFactory.getLog(ServerErrorTracker.class);
     private static final long PROBE_MILLIS = 500;
 
     private final Map<Subject, Rejection> current = new ConcurrentHashMap<>();
@@ -31,7 +31,7 @@ final class Rejections {
 
     private record Rejection(String description, Claim probe) {}
 
-    Rejections(Remedies remedies, Function<Claim, CompletionStage<?>> acquire) {
+    ServerErrorTracker(Remedies remedies, Function<Claim, CompletionStage<?>> acquire) {
         this.remedies = remedies;
         this.acquire = acquire;
     }
@@ -72,7 +72,7 @@ final class Rejections {
     }
 
     void tick() {
-        millisSinceProbe += Plant.TICK_MILLIS;
+        millisSinceProbe += ConnectionContext.TICK_MILLIS;
         if (millisSinceProbe < PROBE_MILLIS) {
             return;
         }

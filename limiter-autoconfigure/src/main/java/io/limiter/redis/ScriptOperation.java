@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Claims that the script takes all or none of, or one claim that it gives back. */
-final class ScriptJob extends Job {
+final class ScriptOperation extends Operation {
 
     private static final int LOG_WEIGHT = 8;
     private static final int LOG_REFUND_WEIGHT = 32;
@@ -18,7 +18,7 @@ final class ScriptJob extends Job {
     private final int weight;
     private final CompletableFuture<List<Count>> counts = new CompletableFuture<>();
 
-    ScriptJob(int slot, List<Claim> claims, List<String> keys, @Nullable Long refundStamp) {
+    ScriptOperation(int slot, List<Claim> claims, List<String> keys, @Nullable Long refundStamp) {
         super(slot, claims.get(0));
         this.claims = claims;
         this.keys = keys;
@@ -46,7 +46,7 @@ final class ScriptJob extends Job {
     }
 
     /** Whether the two make the same claims, and their answers would differ only in what remains. */
-    boolean mergesWith(ScriptJob other) {
+    boolean mergesWith(ScriptOperation other) {
         boolean merges = claims.size() == other.claims.size() && refundStamp == null && other.refundStamp == null;
         for (int i = 0; merges && i < claims.size(); i++) {
             merges = merge(claims.get(i), other.claims.get(i));

@@ -22,36 +22,36 @@ import org.jspecify.annotations.Nullable;
  * The queue of one node. One trip is in flight at a time: a lone job leaves at once, and whatever arrives meanwhile
  * leaves together when the reply is in. Jobs keep their order.
  */
-final class Lane {
+final class NodeQueue {
 
     private static final int MOST_QUEUED = 100_000;
     private static final int FEWEST_TO_SPLIT = 16;
     private static final long HEARTBEAT_MILLIS = 1000;
 
-    private final Queue<Job> queue = new ConcurrentLinkedQueue<>();
+    private final Queue<Operation> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger queued = new AtomicInteger();
-    private final AtomicReference<@Nullable Trip> flight = new AtomicReference<>();
+    private final AtomicReference<@Nullable Batch> flight = new AtomicReference<>();
     private final Set<String> loadedScripts = ConcurrentHashMap.newKeySet();
 
     /** Refunds that were never sent, kept until the node is back. */
-    private final BlockingQueue<Job> parked = new LinkedBlockingQueue<>(MOST_QUEUED);
+    private final BlockingQueue<Operation> parked = new LinkedBlockingQueue<>(MOST_QUEUED);
 
     private final @Nullable Endpoint endpoint;
-    private final Plant plant;
-    private final Shards shards;
-    private final Link link;
+    private final ConnectionContext plant;
+    private final SlotRouter shards;
+    private final NodeConnection link;
     private final AtomicLong millisSinceFullTrip = new AtomicLong(TimeUnit.DAYS.toMillis(1));
     private volatile boolean used;
-    private volatile @Nullable Consumer<Job> successor;
-    private @Nullable Trip watched;
+    private volatile @Nullable Consumer<Operation> successor;
+    private @Nullable Batch watched;
     private long millisInFlight;
     private long millisIdle;
 
-    Lane(@Nullable Endpoint endpoint, Plant plant, Shards shards) {
+    NodeQueue(@Nullable Endpoint endpoint, ConnectionContext plant, SlotRouter shards) {
         this.endpoint = endpoint;
         this.plant = plant;
         this.shards = shards;
-        this.link = new Link(endpoint, plant, this::linkChanged);
+        this.link = new NodeConnection(endpoint, plant, this::linkChanged);
     }
 
     @Nullable
@@ -59,11 +59,11 @@ final class Lane {
         return endpoint;
     }
 
-    Link link() {
+    NodeConnection link() {
         return link;
     }
 
-    void submit(Job job) {
+    void submit(Operation job) {
         RedisFault outage = link.outage();
         if (outage != null && successor == null) {
             turnAway(job, outage);
@@ -91,37 +91,38 @@ final class Lane {
     }
 
     /** Passes on what is waiting here, and all that still arrives. */
-    void retire(Consumer<Job> next) {
+    void retire(Consumer<Operation> next) {
         successor = next;
         handOver(next);
     }
 
     /** Takes back the jobs that are waiting, for another node or for this one again. */
-    void handOver(Consumer<Job> next) {
-        List<Job> jobs = new ArrayList<>();
+    void handOver(Consumer<Operation> next) {
+        List<Operation> jobs = new ArrayList<>();
         parked.drainTo(jobs);
-        for (Job job = poll(); job != null; job = poll()) {
+        for (Operation job = poll(); job != null; job = poll()) {
             jobs.add(job);
         }
         jobs.forEach(next);
     }
 
     void tick(boolean armed) {
-        Trip trip = flight.get();
-        millisInFlight =
-                trip != null && trip == watched && armed ? millisInFlight + Plant.TICK_MILLIS : Plant.TICK_MILLIS;
+        Batch trip = flight.get();
+        millisInFlight = trip != null && trip == watched && armed
+                ? millisInFlight + ConnectionContext.TICK_MILLIS
+                : ConnectionContext.TICK_MILLIS;
         watched = trip;
-        if (trip != null && millisInFlight >= Math.max(plant.timeout().toMillis(), 2 * Plant.TICK_MILLIS)) {
+        if (trip != null && millisInFlight >= Math.max(plant.timeout().toMillis(), 2 * ConnectionContext.TICK_MILLIS)) {
             link.fellSilent();
             flight.compareAndSet(trip, null);
         }
         link.tick(armed);
-        millisSinceFullTrip.addAndGet(Plant.TICK_MILLIS);
+        millisSinceFullTrip.addAndGet(ConnectionContext.TICK_MILLIS);
         // An idle connection is kept alive, and a dead one is noticed before a call pays for it.
-        millisIdle = used || link.wire() == null ? 0 : millisIdle + Plant.TICK_MILLIS;
+        millisIdle = used || link.wire() == null ? 0 : millisIdle + ConnectionContext.TICK_MILLIS;
         used = false;
         if (millisIdle >= HEARTBEAT_MILLIS) {
-            submit(new CommandJob(0, null, Command.of("PING")));
+            submit(new CommandOperation(0, null, Command.of("PING")));
         }
         pump();
     }
@@ -137,10 +138,10 @@ final class Lane {
 
     private void pump() {
         while (!queue.isEmpty()) {
-            Consumer<Job> next = successor;
+            Consumer<Operation> next = successor;
             RedisFault outage = link.outage();
             if (next != null || outage != null) {
-                for (Job job = poll(); job != null; job = poll()) {
+                for (Operation job = poll(); job != null; job = poll()) {
                     if (next != null) {
                         next.accept(job);
                     } else {
@@ -149,11 +150,11 @@ final class Lane {
                 }
                 return;
             }
-            Wire wire = link.wire();
+            Connection wire = link.wire();
             if (wire == null || flight.get() != null) {
                 return;
             }
-            Trip trip = new Trip();
+            Batch trip = new Batch();
             if (flight.compareAndSet(null, trip) && send(trip, wire)) {
                 return;
             }
@@ -161,8 +162,8 @@ final class Lane {
     }
 
     /** Returns whether the trip is under way, in which case its end pumps again. */
-    private boolean send(Trip trip, Wire wire) {
-        for (Job job = poll(); job != null; job = trip.isFull() ? null : poll()) {
+    private boolean send(Batch trip, Connection wire) {
+        for (Operation job = poll(); job != null; job = trip.isFull() ? null : poll()) {
             trip.add(job);
         }
         if (trip.jobs() == 0) {
@@ -190,7 +191,7 @@ final class Lane {
         return true;
     }
 
-    private void landed(Trip trip, List<@Nullable Object> replies, long sentAt) {
+    private void landed(Batch trip, List<@Nullable Object> replies, long sentAt) {
         long now = System.nanoTime();
         if (trip.isFull() && now - sentAt < plant.timeout().toNanos() / 2) {
             millisSinceFullTrip.set(0);
@@ -199,7 +200,7 @@ final class Lane {
         // be woken, their trip leaves, so that the callers settle into two halves and both kinds of work go on at once.
         boolean split = trip.unmerged() >= FEWEST_TO_SPLIT;
         IntConsumer leaveEarly = left -> {
-            if (split && queued.get() >= Math.min(left, Trip.HEAVIEST) && flight.compareAndSet(trip, null)) {
+            if (split && queued.get() >= Math.min(left, Batch.HEAVIEST) && flight.compareAndSet(trip, null)) {
                 pump();
             }
         };
@@ -209,15 +210,15 @@ final class Lane {
         }
     }
 
-    private void turnAway(Job job, RedisFault outage) {
+    private void turnAway(Operation job, RedisFault outage) {
         if (job.outlastsOutage()) {
             parked.offer(job);
         }
         job.abandon(outage);
     }
 
-    private @Nullable Job poll() {
-        Job job = queue.poll();
+    private @Nullable Operation poll() {
+        Operation job = queue.poll();
         if (job != null) {
             queued.decrementAndGet();
         }

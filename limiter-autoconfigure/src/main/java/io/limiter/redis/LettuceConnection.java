@@ -13,12 +13,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A wire over Lettuce. Replies are handled on its event loop. */
-final class LettuceWire implements Wire {
+final class LettuceConnection implements Connection {
 
     private final StatefulRedisConnection<byte[], byte[]> connection;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    LettuceWire(StatefulRedisConnection<byte[], byte[]> connection) {
+    LettuceConnection(StatefulRedisConnection<byte[], byte[]> connection) {
         this.connection = connection;
     }
 

@@ -9,17 +9,17 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Tracks which nodes are out of reach, and writes one line for each change. */
-final class OutageLog {
+final class FaultLog {
 
-    private static final Log LOG = LogFactory.getLog(OutageLog.class);
+    private static final Log LOG = LogFactory.getLog(FaultLog.class);
 
     private final Remedies remedies;
-    private final Map<Lane, Outage> outages = new HashMap<>();
+    private final Map<NodeQueue, Outage> outages = new HashMap<>();
     private volatile List<String> current = List.of();
 
     private record Outage(String description, @Nullable String remedy) {}
 
-    OutageLog(Remedies remedies) {
+    FaultLog(Remedies remedies) {
         this.remedies = remedies;
     }
 
@@ -27,8 +27,8 @@ final class OutageLog {
         return current;
     }
 
-    /** Call on the timer's thread, with the lanes that own slots. */
-    void update(Set<Lane> lanes) {
+    /** Request on the timer's thread, with the lanes that own slots. */
+    void update(Set<NodeQueue> lanes) {
         outages.keySet().removeIf(lane -> {
             boolean over = !lanes.contains(lane) || lane.link().outage() == null;
             if (over) {
@@ -37,7 +37,7 @@ final class OutageLog {
             }
             return over;
         });
-        for (Lane lane : lanes) {
+        for (NodeQueue lane : lanes) {
             RedisFault fault = lane.link().outage();
             if (fault != null) {
                 Outage outage = new Outage(
@@ -54,7 +54,7 @@ final class OutageLog {
         current = outages.values().stream().map(Outage::description).sorted().toList();
     }
 
-    private static String name(Lane lane) {
+    private static String name(NodeQueue lane) {
         return lane.endpoint() == null ? "The Redis primary" : "Redis at " + lane.endpoint();
     }
 }

@@ -4,12 +4,12 @@ import java.time.Duration;
 import java.util.concurrent.ScheduledExecutorService;
 
 /** What every lane and link works with. */
-record Plant(
+record ConnectionContext(
         Connector connector,
         ScheduledExecutorService timer,
         Duration timeout,
         Scripts scripts,
-        Rejections rejections,
+        ServerErrorTracker rejections,
         RedisStore.TripListener listener) {
 
     /**

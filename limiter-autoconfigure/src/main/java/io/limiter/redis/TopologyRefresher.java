@@ -11,29 +11,29 @@ import java.util.stream.Stream;
  * Keeps asking a Sentinel or Cluster node where the primaries are. It stays with one seed while all is well, and tries
  * the others in turn while it is not. Runs on the timer's thread.
  */
-final class Locator {
+final class TopologyRefresher {
 
     private static final long EAGER_MILLIS = 200;
     private static final long SENTINEL_MILLIS = 500;
     private static final long CLUSTER_MILLIS = 5000;
 
-    private final Deployment deployment;
+    private final Topology deployment;
     private final Command question;
-    private final Plant plant;
-    private final Shards shards;
-    private final List<Lane> seeds;
+    private final ConnectionContext plant;
+    private final SlotRouter shards;
+    private final List<NodeQueue> seeds;
     private volatile boolean doubted = true;
     private long millisSinceAsking = EAGER_MILLIS;
     private int turn;
     private boolean asking;
 
-    Locator(Deployment deployment, Command question, Plant plant, Shards shards) {
+    TopologyRefresher(Topology deployment, Command question, ConnectionContext plant, SlotRouter shards) {
         this.deployment = deployment;
         this.question = question;
         this.plant = plant;
         this.shards = shards;
         this.seeds = deployment.seeds().stream()
-                .map(seed -> new Lane(seed, plant, shards))
+                .map(seed -> new NodeQueue(seed, plant, shards))
                 .toList();
     }
 
@@ -42,18 +42,19 @@ final class Locator {
         doubted = true;
     }
 
-    List<Lane> seeds() {
+    List<NodeQueue> seeds() {
         return seeds;
     }
 
     /** {@code others} are the known primaries, which on Cluster can answer as well as any seed. */
-    void tick(Collection<Lane> others, boolean troubled) {
-        millisSinceAsking += Plant.TICK_MILLIS;
+    void tick(Collection<NodeQueue> others, boolean troubled) {
+        millisSinceAsking += ConnectionContext.TICK_MILLIS;
         long calm = deployment.isCluster() ? CLUSTER_MILLIS : SENTINEL_MILLIS;
         if (asking || millisSinceAsking < (troubled || doubted ? EAGER_MILLIS : calm)) {
             return;
         }
-        List<Lane> reachable = Stream.concat(seeds.stream(), deployment.isCluster() ? others.stream() : Stream.empty())
+        List<NodeQueue> reachable = Stream.concat(
+                        seeds.stream(), deployment.isCluster() ? others.stream() : Stream.empty())
                 .filter(lane -> lane.link().wire() != null)
                 .toList();
         if (!reachable.isEmpty()) {
@@ -64,9 +65,9 @@ final class Locator {
         }
     }
 
-    private void ask(Lane seed) {
+    private void ask(NodeQueue seed) {
         Endpoint endpoint = requireNonNull(seed.endpoint());
-        CommandJob job = new CommandJob(0, null, question);
+        CommandOperation job = new CommandOperation(0, null, question);
         asking = true;
         doubted = false;
         millisSinceAsking = 0;

@@ -11,15 +11,15 @@ import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One round trip to a node: the jobs that were waiting, as few commands as possible, written at once. */
-final class Trip {
+final class Batch {
 
     /** Bounds the jobs of one trip, by weight. */
-    static final int HEAVIEST = 4 * ScriptCall.HEAVIEST;
+    static final int HEAVIEST = 4 * ScriptRequest.HEAVIEST;
 
     private static final Command ASKING = Command.of("ASKING");
 
-    private final List<Call> calls = new ArrayList<>(2);
-    private final Map<Integer, ScriptCall> openBySlot = new HashMap<>();
+    private final List<Request> calls = new ArrayList<>(2);
+    private final Map<Integer, ScriptRequest> openBySlot = new HashMap<>();
     private int[] commandCounts = {};
     private int jobs;
     private int weight;
@@ -28,21 +28,21 @@ final class Trip {
     @FunctionalInterface
     interface ErrorHandler {
         /** {@code ranNothing} if every command of the call was refused. */
-        void onError(List<? extends Job> jobs, String error, boolean ranNothing);
+        void onError(List<? extends Operation> jobs, String error, boolean ranNothing);
     }
 
-    void add(Job job) {
+    void add(Operation job) {
         jobs++;
         weight += job.weight();
-        if (!(job instanceof ScriptJob scripted)) {
+        if (!(job instanceof ScriptOperation scripted)) {
             openBySlot.remove(job.slot());
-            calls.add(new Call.Plain((CommandJob) job));
+            calls.add(new Request.Plain((CommandOperation) job));
         } else if (job.alone) {
-            calls.add(new ScriptCall().add(scripted));
+            calls.add(new ScriptRequest().add(scripted));
         } else {
-            ScriptCall call = openBySlot.get(job.slot());
+            ScriptRequest call = openBySlot.get(job.slot());
             if (call == null || !call.hasRoomFor(scripted)) {
-                call = new ScriptCall();
+                call = new ScriptRequest();
                 calls.add(call);
                 openBySlot.put(job.slot(), call);
             }
@@ -54,10 +54,10 @@ final class Trip {
         return jobs;
     }
 
-    /** The sum of {@link Call#unmerged}. */
+    /** The sum of {@link Request#unmerged}. */
     int unmerged() {
         int total = 0;
-        for (Call call : calls) {
+        for (Request call : calls) {
             total += call.unmerged();
         }
         return total;
@@ -92,7 +92,7 @@ final class Trip {
         AtomicInteger left = new AtomicInteger(jobs);
         Iterator<@Nullable Object> next = replies.iterator();
         for (int i = 0; i < calls.size(); i++) {
-            Call call = calls.get(i);
+            Request call = calls.get(i);
             List<@Nullable Object> own = new ArrayList<>(commandCounts[i]);
             String error = null;
             while (own.size() < commandCounts[i]) {
@@ -118,14 +118,14 @@ final class Trip {
         calls.forEach(call -> call.jobs().forEach(job -> job.abandon(fault)));
     }
 
-    private static boolean isAsking(Call call) {
+    private static boolean isAsking(Request call) {
         return call.jobs().get(0).asking;
     }
 
     // A plain strategy repairs a key that holds something else.
-    private static boolean isAboutValue(Call call, Command.ErrorReply error) {
+    private static boolean isAboutValue(Request call, Command.ErrorReply error) {
         String message = error.message();
-        return call instanceof Call.Plain
+        return call instanceof Request.Plain
                 && (message.startsWith("WRONGTYPE")
                         || message.contains("not an integer")
                         || message.contains("would overflow"));

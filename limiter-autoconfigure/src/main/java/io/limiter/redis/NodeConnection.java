@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * timeout. New connections then probe the node; the first that answers in time closes the breaker. All state changes
  * on the timer's thread.
  */
-final class Link {
+final class NodeConnection {
 
     private static final int FAILURES_TO_OPEN = 3;
     private static final long PROBE_MILLIS = 200;
@@ -22,11 +22,11 @@ final class Link {
     private static final long LATE_REPLY_SECONDS = 60;
 
     private final @Nullable Endpoint endpoint;
-    private final Plant plant;
+    private final ConnectionContext plant;
     private final Runnable onChange;
-    private volatile @Nullable Wire wire;
+    private volatile @Nullable Connection wire;
     private volatile @Nullable RedisFault outage;
-    private @Nullable Wire silent;
+    private @Nullable Connection silent;
     private long millisUnconnected;
     private long millisSinceAttempt = UNANSWERED_PROBE_MILLIS;
     private int attempts;
@@ -34,7 +34,7 @@ final class Link {
     private boolean closed;
 
     /** With no endpoint it never connects: it stands for a node that is not known yet. */
-    Link(@Nullable Endpoint endpoint, Plant plant, Runnable onChange) {
+    NodeConnection(@Nullable Endpoint endpoint, ConnectionContext plant, Runnable onChange) {
         this.endpoint = endpoint;
         this.plant = plant;
         this.onChange = onChange;
@@ -42,8 +42,8 @@ final class Link {
 
     /** Null while connecting, and while the breaker is open. */
     @Nullable
-    Wire wire() {
-        Wire current = wire;
+    Connection wire() {
+        Connection current = wire;
         return current != null && current.isOpen() ? current : null;
     }
 
@@ -55,11 +55,11 @@ final class Link {
 
     /** Until {@code armed}, the JVM is warming up and a slow connection is no outage. */
     void tick(boolean armed) {
-        millisSinceAttempt += Plant.TICK_MILLIS;
+        millisSinceAttempt += ConnectionContext.TICK_MILLIS;
         if (wire() != null) {
             return;
         }
-        millisUnconnected += armed ? Plant.TICK_MILLIS : 0;
+        millisUnconnected += armed ? ConnectionContext.TICK_MILLIS : 0;
         if (outage == null && millisUnconnected >= plant.timeout().toMillis()) {
             open(new RedisFault("no connection within " + plant.timeout().toMillis() + " ms"));
         }
@@ -91,7 +91,7 @@ final class Link {
     /** The node is silent. Its wire stays open for a while: a late grant can be given back only if it is heard. */
     void fellSilent() {
         close(silent);
-        Wire last = wire;
+        Connection last = wire;
         silent = last;
         wire = null;
         plant.timer().schedule(() -> close(last), LATE_REPLY_SECONDS, TimeUnit.SECONDS);
@@ -110,7 +110,7 @@ final class Link {
     }
 
     // An error other than missing rights for PING means that the node cannot serve yet: NOAUTH, LOADING, BUSY.
-    private CompletableFuture<Wire> greet(Wire opened) {
+    private CompletableFuture<Connection> greet(Connection opened) {
         boolean probing = outage != null;
         Duration patience = probing ? plant.timeout() : Connector.CONNECT_TIMEOUT;
         Future<?> giveUp = plant.timer().schedule(opened::close, patience.toMillis(), TimeUnit.MILLISECONDS);
@@ -130,7 +130,7 @@ final class Link {
                 });
     }
 
-    private void adopt(Wire opened) {
+    private void adopt(Connection opened) {
         if (closed || wire() != null) {
             opened.close();
             return;
@@ -143,7 +143,7 @@ final class Link {
         onChange.run();
     }
 
-    private static void close(@Nullable Wire old) {
+    private static void close(@Nullable Connection old) {
         if (old != null) {
             old.close();
         }

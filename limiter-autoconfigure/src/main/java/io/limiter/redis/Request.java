@@ -5,9 +5,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Commands that succeed or fail together, and the jobs that they serve. */
-sealed interface Call permits ScriptCall, Call.Plain {
+sealed interface Request permits ScriptRequest, Request.Plain {
 
-    List<? extends Job> jobs();
+    List<? extends Operation> jobs();
 
     /** How many jobs Redis works through, where merged ones count once. */
     int unmerged();
@@ -19,10 +19,10 @@ sealed interface Call permits ScriptCall, Call.Plain {
     void complete(List<@Nullable Object> replies, Runnable beforeEach);
 
     /** The commands of one job. */
-    record Plain(CommandJob job) implements Call {
+    record Plain(CommandOperation job) implements Request {
 
         @Override
-        public List<CommandJob> jobs() {
+        public List<CommandOperation> jobs() {
             return List.of(job);
         }
 

@@ -22,14 +22,14 @@ import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactor
  * @param configuration the factory's own description of it
  * @param seeds the one node, or the nodes that know where the data is
  */
-record Deployment(RedisConfiguration configuration, List<Endpoint> seeds) {
+record Topology(RedisConfiguration configuration, List<Endpoint> seeds) {
 
     static final int SLOTS = 16384;
 
     /** A node that takes writes for a range of slots. */
     record Range(int first, int last, Endpoint primary) {}
 
-    static Deployment of(RedisConnectionFactory factory) {
+    static Topology of(RedisConnectionFactory factory) {
         RedisConfiguration configuration = configurationOf(factory);
         List<Endpoint> seeds;
         if (configuration instanceof RedisConfiguration.ClusterConfiguration cluster) {
@@ -46,7 +46,7 @@ record Deployment(RedisConfiguration configuration, List<Endpoint> seeds) {
             RedisStandaloneConfiguration single = (RedisStandaloneConfiguration) configuration;
             seeds = List.of(Endpoint.data(single.getHostName(), single.getPort()));
         }
-        return new Deployment(configuration, seeds);
+        return new Topology(configuration, seeds);
     }
 
     // Read from the field, because the factories have no getter for a static master and its replicas.

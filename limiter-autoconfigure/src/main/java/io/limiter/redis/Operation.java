@@ -5,7 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Something to do on one slot, in one piece. */
-abstract sealed class Job permits ScriptJob, CommandJob {
+abstract sealed class Operation permits ScriptOperation, CommandOperation {
 
     /** Set for one try when the slot is moving and this job was sent on to its next owner. */
     boolean asking;
@@ -19,7 +19,7 @@ abstract sealed class Job permits ScriptJob, CommandJob {
     private final int slot;
     private final @Nullable Claim subject;
 
-    Job(int slot, @Nullable Claim subject) {
+    Operation(int slot, @Nullable Claim subject) {
         this.slot = slot;
         this.subject = subject;
     }
