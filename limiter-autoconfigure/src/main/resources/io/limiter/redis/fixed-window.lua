@@ -6,7 +6,7 @@ do
   local function write(key, used, ends)
     if used == 0 then
       stored[key], ends_of[key] = false, nil
-      return call('DEL', KEYS[key])
+      return write_checked('XX', 'DEL', KEYS[key])
     end
     used_of[key], ends_of[key] = used, ends
     ends = format('%d', ends)

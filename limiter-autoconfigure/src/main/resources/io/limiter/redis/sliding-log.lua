@@ -37,7 +37,7 @@ do
 
   local function drop_expired(counter, horizon)
     local live = first(counter, function(at) return at > horizon end)
-    call('LTRIM', counter.key, format('%d', live - 1), '-1')
+    write_checked('NX', 'LTRIM', counter.key, format('%d', live - 1), '-1')
     local at, total = parse(call('LINDEX', counter.key, '0'))
     if since(counter, total) <= since(counter, counter.base) then
       counter.base = total
@@ -45,6 +45,15 @@ do
       call('LSET', counter.key, '0', entry(at, counter.base))
     end
     counter.base_at = at
+  end
+
+  -- The clock went back. Grants that now lie in the future become one grant of this instant.
+  local function pull_back(counter)
+    local ahead = first(counter, function(at) return at >= now_us end)
+    counter.base_at, counter.last_at, counter.changed = min(counter.base_at, now_us - 1), now_us, true
+    call('LSET', counter.key, '0', entry(counter.base_at, counter.base))
+    call('LTRIM', counter.key, '0', format('%d', ahead - 1))
+    call('RPUSH', counter.key, entry(now_us, counter.total))
   end
 
   strategies.l = strategy_of {
@@ -63,8 +72,11 @@ do
           if first_at <= horizon then
             drop_expired(counter, horizon)
           end
+          if last_at > now_us + min(limit.window, 1000) * 1000 then -- a smaller step is over before it matters
+            pull_back(counter)
+          end
         else
-          call('DEL', key)
+          write_checked('XX', 'DEL', key)
         end
       end
       return counter
@@ -113,7 +125,7 @@ do
             kept[#kept + 1] = entry(counter.last_at, total - permits)
           end
           counter.total = (counter.total - permits) % WRAP
-          call('LTRIM', counter.key, '0', format('%d', i - #tail - 2))
+          write_checked('NX', 'LTRIM', counter.key, '0', format('%d', i - #tail - 2))
           return kept[1] and call('RPUSH', counter.key, unpack(kept))
         end
       end
@@ -126,16 +138,18 @@ do
 
     write = function(key, counter)
       if since(counter, counter.base) == 0 then
-        return call('DEL', key)
+        return write_checked('XX', 'DEL', key)
       end
       local at = counter.fresh > 0 and max(now_us, counter.last_at or 0) or counter.last_at
-      local expiry = format('%d', at / 1000 + counter.window + 1)
+      local expiry = format('%d', floor(at / 1000) + counter.window + 1)
       if not counter.last_at then
-        call('PEXPIREAT', key, expiry) -- fails before the key exists, if this user may not set a TTL
+        write_checked('XX', 'PEXPIREAT', key, expiry) -- fails before the key exists, if this user may not set a TTL
         call('RPUSH', key, entry(at - 1, 0), entry(at, counter.fresh))
-      elseif counter.fresh > 0 and at == counter.last_at then
+      elseif counter.fresh == 0 then
+        return write_checked('NX', 'PEXPIREAT', key, expiry)
+      elseif at == counter.last_at then
         call('LSET', key, '-1', entry(at, counter.total + counter.fresh))
-      elseif counter.fresh > 0 then
+      else
         call('RPUSH', key, entry(at, counter.total + counter.fresh))
       end
       call('PEXPIREAT', key, expiry)

@@ -43,7 +43,7 @@ strategies.w = strategy_of {
 
   write = function(key, counter)
     if counter.used + counter.last == 0 then
-      return call('DEL', key)
+      return write_checked('XX', 'DEL', key)
     end
     local value = format('%d:%d:%d', counter.ends, counter.last, counter.used)
     call('SET', key, value, 'PXAT', format('%d', counter.ends + counter.window))

@@ -74,9 +74,9 @@ do
     write = function(key, counter)
       local full_us = counter.since + refill_us(counter.limit, counter.used)
       if full_us <= now_us then
-        return call('DEL', key)
+        return write_checked('XX', 'DEL', key)
       end
-      call('SET', key, format('%d%d', counter.used, counter.since), 'PXAT', format('%d', full_us / 1000 + 1))
+      call('SET', key, format('%d%d', counter.used, counter.since), 'PXAT', format('%d', floor(full_us / 1000) + 1))
     end,
   }
 end

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -157,6 +158,28 @@ class TimelineTest {
         assertThat(passing(claim, 1)).isZero();
         at(121_000);
         assertThat(passing(claim, 3)).isEqualTo(2);
+    }
+
+    @AtomicStrategies
+    void aClockThatGoesFarBackRefusesNobodyWhoIsUnderTheLimit(String strategy) {
+        Claim claim = HandSetClock.claim(strategy, 5, Duration.ofSeconds(1));
+        for (long millis = 0; millis < 10_000; millis += 500) {
+            at(millis < 3000 ? millis : millis - 600_000);
+            assertThat(passing(claim, 1)).as("at %d", millis).isOne();
+        }
+    }
+
+    @AtomicStrategies
+    void aRunningPenaltyStandsAgainstAnInstanceWithAShorterOne(String strategy) {
+        Claim plain = HandSetClock.claim(strategy, 1, Duration.ofSeconds(1));
+        List<Claim> claims = Stream.of(Duration.ofHours(1), Duration.ofSeconds(1))
+                .map(penalty ->
+                        new Claim(plain.limit().toBuilder().penalty(penalty).build(), plain.key(), 1, 1))
+                .toList();
+        assertThat(passing(claims.get(0), 2)).isOne();
+        assertThat(passing(claims.get(1), 1)).isZero();
+        at(600_000);
+        assertThat(claims).allMatch(claim -> CLOCK.acquire(claim).retryMillis() == 3_000_000);
     }
 
     @Test
