@@ -27,6 +27,7 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.DependsOn;
 import org.springframework.context.annotation.EnableAspectJAutoProxy;
@@ -74,6 +75,11 @@ public class LimiterAutoConfiguration {
         String application =
                 environment.getProperty("spring.application.name", "").strip();
         return new Backend(configured.properties, application, threads, beans);
+    }
+
+    @Bean
+    RedisLifecycle limiterRedisLifecycle(Backend backend, ApplicationContext context) {
+        return new RedisLifecycle(backend, context);
     }
 
     @Bean
@@ -178,7 +184,7 @@ public class LimiterAutoConfiguration {
             catalog.checkComplete();
             listenerBeans.orderedStream().forEach(listeners.all::add);
             backend.redis().ifPresent(redis -> {
-                redis.awaitWarmUp();
+                redis.client().awaitConnection();
                 Set<String> unwarmed = new HashSet<>(backend.strategies().keySet());
                 limits.all().stream()
                         .filter(rule ->

@@ -24,6 +24,7 @@ import org.springframework.util.StringUtils;
  * @param zone Time zone of calendar windows.
  * @param trustedProxies Addresses and ranges of the proxies whose X-Forwarded-For header is believed.
  * @param maxWaiters Most calls that may wait for a permit at once. Further ones are refused.
+ * @param redis A Redis for the limiter alone.
  * @param http Responses.
  * @param refusalCache Refusals that are remembered.
  * @param limits Settings of single limits, by name. They override the annotation of that name.
@@ -39,6 +40,7 @@ public record LimiterProperties(
         @DefaultValue("UTC") ZoneId zone,
         @DefaultValue List<String> trustedProxies,
         @DefaultValue("1000") int maxWaiters,
+        @DefaultValue Redis redis,
         @DefaultValue Http http,
         @DefaultValue RefusalCache refusalCache,
         @DefaultValue Map<String, Limit> limits) {
@@ -72,6 +74,24 @@ public record LimiterProperties(
         IETF,
         /** Not at all. A refusal still has Retry-After. */
         NONE
+    }
+
+    /**
+     * The {@code limiter.redis.*} properties.
+     *
+     * @param url Redis to count in, such as redis://user:password@host:6379/0. Defaults to the application's.
+     */
+    public record Redis(@Nullable String url) {
+
+        public Redis {
+            url = StringUtils.hasText(url) ? url : null;
+        }
+
+        /** The URL may hold a password. */
+        @Override
+        public String toString() {
+            return "Redis[url=" + (url == null ? null : "******") + "]";
+        }
     }
 
     /**

@@ -8,6 +8,7 @@ import io.limiter.observe.LimiterHealth;
 import io.limiter.observe.LimiterMetrics;
 import io.limiter.observe.RateLimitsEndpoint;
 import io.limiter.redis.RedisStore;
+import io.limiter.redis.ClientListener;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;
@@ -47,7 +48,18 @@ class ObserveConfiguration {
                         registry,
                         () -> backend.redis().filter(RedisStore::isBreakerOpen).isPresent());
                 listeners.all().add(metrics);
-                backend.onTrip(metrics::onTrip);
+                backend.redis()
+                        .ifPresent(redis -> redis.addListener(new ClientListener() {
+                            @Override
+                            public void onBatch(int operations, long nanos) {
+                                metrics.onBatch(operations, nanos);
+                            }
+
+                            @Override
+                            public void onShed(String limit) {
+                                metrics.onShed(limit);
+                            }
+                        }));
             });
         }
     }

@@ -111,9 +111,10 @@ final class Attempt {
         counters.deadlines().guard(answer, due).whenComplete((counts, failure) -> {
             try {
                 route.observe(failure);
+                boolean shed = failure != null && route.giveUp(claims.get(0), answer, failure);
                 for (int i = 0; i < step.size(); i++) {
                     if (failure != null) {
-                        decideWithout(step, i, answer, failure, onlyRead);
+                        decideWithout(step, i, answer, failure, shed, onlyRead);
                     } else if (onlyRead || step.get(i).isHopeless()) {
                         add(Counters.readOnly(step.get(i), counts.get(i)));
                     } else {
@@ -129,12 +130,17 @@ final class Attempt {
     }
 
     private void decideWithout(
-            List<Ask> step, int index, CompletableFuture<List<Count>> answer, Throwable failure, boolean onlyRead) {
+            List<Ask> step,
+            int index,
+            CompletableFuture<List<Count>> answer,
+            Throwable failure,
+            boolean shed,
+            boolean onlyRead) {
         Ask ask = step.get(index);
         if (onlyRead && !ask.isHopeless()) {
             return;
         }
-        OnOutage policy = counters.outage().choose(ask);
+        OnOutage policy = counters.outage().choose(ask, shed);
         Ruling ruling = counters.outage().decide(ask, policy, () -> {
             answer.thenApply(counts -> grant(step, index, counts)).thenAccept(late -> {
                 if (late != null) {

@@ -31,9 +31,9 @@ final class OutagePolicy {
      * The policy for a claim that just failed. While the store is well and only this instance is behind, counting in
      * memory would let calls past a limit that still holds.
      */
-    OnOutage choose(Ask ask) {
+    OnOutage choose(Ask ask, boolean shed) {
         OnOutage policy = of(ask.limit());
-        return policy == OnOutage.LOCAL && ask.rule().route().isBacklogged(ask.claim()) ? OnOutage.DENY : policy;
+        return policy == OnOutage.LOCAL && shed ? OnOutage.DENY : policy;
     }
 
     /** {@code late} gives back what the unanswered claim takes, should it be granted after all. */

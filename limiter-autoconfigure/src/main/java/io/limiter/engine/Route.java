@@ -8,11 +8,14 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
 
 /** The way to a strategy: directly for a built-in one, over other threads for an application's, which may block. */
 final class Route {
@@ -52,8 +55,16 @@ final class Route {
                 && atomic.combines(claim, otherClaim);
     }
 
-    boolean isBacklogged(Claim claim) {
-        return strategy.isBacklogged(claim);
+    /** Withdraws a claim that is still queued. Returns whether it failed only because this instance is behind. */
+    boolean giveUp(Claim claim, CompletableFuture<?> answer, Throwable failure) {
+        if (!isBuiltIn()) {
+            return strategy.isBacklogged(claim);
+        }
+        Throwable cause = NestedExceptionUtils.getMostSpecificCause(failure);
+        boolean shed = cause instanceof RejectedExecutionException
+                || (cause instanceof TimeoutException && strategy.isBacklogged(claim));
+        answer.cancel(false);
+        return shed;
     }
 
     CompletableFuture<List<Count>> acquire(List<Claim> claims) {

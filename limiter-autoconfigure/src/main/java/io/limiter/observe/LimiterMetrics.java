@@ -18,6 +18,7 @@ import java.util.function.BooleanSupplier;
 public final class LimiterMetrics implements DecisionListener {
 
     private final Map<String, Counter[]> decisions = new ConcurrentHashMap<>();
+    private final Map<String, Counter> shed = new ConcurrentHashMap<>();
     private final MeterRegistry registry;
     private final Timer latency;
     private final DistributionSummary batchSize;
@@ -40,9 +41,20 @@ public final class LimiterMetrics implements DecisionListener {
         decisions.computeIfAbsent(decision.limit().name(), this::counters)[indexOf(decision.outcome())].increment();
     }
 
-    public void onTrip(int jobs, long nanos) {
+    public void onBatch(int operations, long nanos) {
         latency.record(nanos, TimeUnit.NANOSECONDS);
-        batchSize.record(jobs);
+        batchSize.record(operations);
+    }
+
+    public void onShed(String limit) {
+        shed.computeIfAbsent(
+                        limit,
+                        name -> Counter.builder("limiter.redis.shed")
+                                .description(
+                                        "Calls that were turned away because more were waiting than Redis could answer")
+                                .tag("limit", name)
+                                .register(registry))
+                .increment();
     }
 
     @SuppressWarnings("EnumOrdinal") // The array is filled from values(), in this very JVM.

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -10,74 +11,72 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** One round trip to a node: the jobs that were waiting, as few commands as possible, written at once. */
+/** The operations that were waiting for a node, in as few commands as possible, written at once. */
 final class Batch {
 
-    /** Bounds the jobs of one trip, by weight. */
-    static final int HEAVIEST = 4 * ScriptRequest.HEAVIEST;
+    /** Bounds one batch, so that its first operations do not wait long for its last. */
+    static final int HEAVIEST = 512;
 
     private static final Command ASKING = Command.of("ASKING");
 
-    private final List<Request> calls = new ArrayList<>(2);
-    private final Map<Integer, ScriptRequest> openBySlot = new HashMap<>();
+    private final List<Request> requests = new ArrayList<>(2);
+    private final Map<String, Request> lastByShard = new HashMap<>();
+    private final Sharding sharding;
     private int[] commandCounts = {};
-    private int jobs;
+    private int size;
     private int weight;
 
-    /** Deals with a call that the node answered with an error. */
-    @FunctionalInterface
-    interface ErrorHandler {
-        /** {@code ranNothing} if every command of the call was refused. */
-        void onError(List<? extends Operation> jobs, String error, boolean ranNothing);
+    /** A request that the node answered with an error. {@code ranNothing} if its first command was refused. */
+    record Rejection(List<? extends Operation<?>> operations, ServerError error, boolean ranNothing) {}
+
+    Batch(Sharding sharding) {
+        this.sharding = sharding;
     }
 
-    void add(Operation job) {
-        jobs++;
-        weight += job.weight();
-        if (!(job instanceof ScriptOperation scripted)) {
-            openBySlot.remove(job.slot());
-            calls.add(new Request.Plain((CommandOperation) job));
-        } else if (job.alone) {
-            calls.add(new ScriptRequest().add(scripted));
-        } else {
-            ScriptRequest call = openBySlot.get(job.slot());
-            if (call == null || !call.hasRoomFor(scripted)) {
-                call = new ScriptRequest();
-                calls.add(call);
-                openBySlot.put(job.slot(), call);
-            }
-            call.add(scripted);
+    void add(Operation<?> operation) {
+        size++;
+        String shard = operation.alone ? null : sharding.shardOf(operation.key());
+        Request last = shard == null ? null : lastByShard.get(shard);
+        int before = last == null ? 0 : last.weight();
+        if (last != null && last.tryAdd(operation)) {
+            weight += last.weight() - before;
+            return;
+        }
+        Request request = operation.newRequest();
+        requests.add(request);
+        weight += request.weight();
+        if (shard != null) {
+            lastByShard.put(shard, request);
         }
     }
 
-    int jobs() {
-        return jobs;
+    /** The number of operations. */
+    int size() {
+        return size;
     }
 
-    /** The sum of {@link Request#unmerged}. */
-    int unmerged() {
-        int total = 0;
-        for (Request call : calls) {
-            total += call.unmerged();
-        }
-        return total;
-    }
-
-    /** False for a trip of housekeeping alone. */
-    boolean servesClaims() {
-        return jobs > 1 || calls.get(0).jobs().get(0).subject() != null;
+    int weight() {
+        return weight;
     }
 
     boolean isFull() {
-        return weight >= HEAVIEST;
+        return Math.max(size, weight) >= HEAVIEST;
     }
 
-    List<Command> commands(Scripts scripts, Set<String> loaded) {
-        List<Command> all = new ArrayList<>(calls.size());
-        commandCounts = new int[calls.size()];
-        for (int i = 0; i < calls.size(); i++) {
-            for (Command command : calls.get(i).commands(scripts, loaded)) {
-                if (isAsking(calls.get(i))) {
+    /** False for a batch of the client's own questions. */
+    boolean servesCallers() {
+        return requests.stream().anyMatch(request -> request.operations().get(0).kind() != null);
+    }
+
+    List<Command> commands(Set<String> loadedScripts) {
+        List<Command> all = new ArrayList<>(requests.size());
+        commandCounts = new int[requests.size()];
+        for (int i = 0; i < requests.size(); i++) {
+            Request request = requests.get(i);
+            // What comes back a second time brings its script along: a proxy's shards each have their own scripts.
+            Set<String> loaded = request.operations().get(0).bounces > 0 ? new HashSet<>() : loadedScripts;
+            for (Command command : request.commands(loaded)) {
+                if (isAsking(request)) {
                     all.add(ASKING);
                 }
                 all.add(command);
@@ -87,47 +86,41 @@ final class Batch {
         return all;
     }
 
-    /** Tells {@code progress}, before each job is completed, how many are left. */
-    void complete(List<@Nullable Object> replies, IntConsumer progress, ErrorHandler handler) {
-        AtomicInteger left = new AtomicInteger(jobs);
+    /** Hands out the replies, and returns the requests that met an error. Before each operation is completed, {@code progress} is told how many are left. */
+    List<Rejection> complete(List<@Nullable Object> replies, IntConsumer progress) {
+        AtomicInteger left = new AtomicInteger(size);
+        Runnable beforeEach = () -> progress.accept(left.getAndDecrement());
+        List<Rejection> rejections = new ArrayList<>(0);
         Iterator<@Nullable Object> next = replies.iterator();
-        for (int i = 0; i < calls.size(); i++) {
-            Request call = calls.get(i);
+        for (int i = 0; i < requests.size(); i++) {
+            Request request = requests.get(i);
             List<@Nullable Object> own = new ArrayList<>(commandCounts[i]);
-            String error = null;
             while (own.size() < commandCounts[i]) {
-                if (isAsking(call)) {
+                if (isAsking(request)) {
                     next.next();
                 }
-                Object reply = next.next();
-                own.add(reply);
-                if (error == null && reply instanceof Command.ErrorReply refused && !isAboutValue(call, refused)) {
-                    error = refused.message();
-                }
+                own.add(next.next());
             }
-            if (error == null) {
-                call.complete(own, () -> progress.accept(left.getAndDecrement()));
-            } else {
-                handler.onError(call.jobs(), error, own.get(0) instanceof Command.ErrorReply);
+            ServerError error = ServerError.among(own);
+            if (error != null) {
+                rejections.add(new Rejection(request.operations(), error, own.get(0) instanceof ServerError));
+                continue;
+            }
+            try {
+                request.answer(own, beforeEach);
+            } catch (RuntimeException e) {
+                rejections.add(new Rejection(request.operations(), new ServerError("unreadable reply: " + e), false));
             }
         }
+        return rejections;
     }
 
     /** The commands may or may not have run, so none is sent again. */
-    void lose(RedisFault fault) {
-        calls.forEach(call -> call.jobs().forEach(job -> job.abandon(fault)));
+    void fail(RedisFault fault) {
+        requests.forEach(request -> request.operations().forEach(operation -> operation.completeExceptionally(fault)));
     }
 
-    private static boolean isAsking(Request call) {
-        return call.jobs().get(0).asking;
-    }
-
-    // A plain strategy repairs a key that holds something else.
-    private static boolean isAboutValue(Request call, Command.ErrorReply error) {
-        String message = error.message();
-        return call instanceof Request.Plain
-                && (message.startsWith("WRONGTYPE")
-                        || message.contains("not an integer")
-                        || message.contains("would overflow"));
+    private static boolean isAsking(Request request) {
+        return request.operations().get(0).asking;
     }
 }

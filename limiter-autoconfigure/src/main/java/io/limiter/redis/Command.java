@@ -7,29 +7,26 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A Redis command, in terms that both clients understand. */
-final class Command {
-
-    /** The reply to a command that Redis refused. Others are a Long, a byte array, a list of those, or null. */
-    record ErrorReply(String message) {}
+public final class Command {
 
     private final String name;
     private final List<byte[]> arguments;
 
-    Command(String name, List<byte[]> arguments) {
+    public Command(String name, List<byte[]> arguments) {
         this.name = name;
         this.arguments = arguments;
     }
 
-    static Command of(String name, Object... arguments) {
+    public static Command of(String name, Object... arguments) {
         return new Command(name, Arrays.stream(arguments).map(Command::bytes).toList());
     }
 
-    static byte[] bytes(Object argument) {
+    public static byte[] bytes(Object argument) {
         return argument.toString().getBytes(StandardCharsets.UTF_8);
     }
 
     /** A string or integer reply as text; empty for null. */
-    static String text(@Nullable Object reply) {
+    public static String text(@Nullable Object reply) {
         return reply instanceof byte[] bytes ? new String(bytes, StandardCharsets.UTF_8) : Objects.toString(reply, "");
     }
 
@@ -37,7 +34,7 @@ final class Command {
         return name;
     }
 
-    List<byte[]> arguments() {
+    public List<byte[]> arguments() {
         return arguments;
     }
 }

@@ -1,32 +1,69 @@
 package io.limiter.redis;
 
-import io.limiter.spi.Claim;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Plain commands, pipelined. Unless Redis turns them all back, their replies are the result, errors included. */
-final class CommandOperation extends Operation {
+/** Plain commands, pipelined. Their replies are the result. An error that is about a key's value is one of them. */
+public class CommandOperation extends Operation<List<@Nullable Object>> implements Request {
 
+    private final String key;
     private final List<Command> commands;
-    private final CompletableFuture<List<@Nullable Object>> replies = new CompletableFuture<>();
 
-    CommandOperation(int slot, @Nullable Claim subject, Command... commands) {
-        super(slot, subject);
-        this.commands = List.of(commands);
-    }
-
-    List<Command> commands() {
-        return commands;
+    public CommandOperation(Delivery delivery, String key, List<Command> commands) {
+        super(delivery);
+        this.key = key;
+        this.commands = commands;
     }
 
     @Override
-    int weight() {
+    protected final String key() {
+        return key;
+    }
+
+    @Override
+    protected String owner() {
+        return "";
+    }
+
+    @Override
+    protected @Nullable String kind() {
+        return null;
+    }
+
+    @Override
+    public final int weight() {
         return 1;
     }
 
     @Override
-    CompletableFuture<List<@Nullable Object>> result() {
-        return replies;
+    protected List<Command> probe() {
+        return List.of();
+    }
+
+    @Override
+    protected final Request newRequest() {
+        return this;
+    }
+
+    @Override
+    public final boolean tryAdd(Operation<?> operation) {
+        return false;
+    }
+
+    @Override
+    public final List<CommandOperation> operations() {
+        return List.of(this);
+    }
+
+    @Override
+    public final List<Command> commands(Set<String> loadedScripts) {
+        return commands;
+    }
+
+    @Override
+    public final void answer(List<@Nullable Object> replies, Runnable beforeEach) {
+        beforeEach.run();
+        complete(replies);
     }
 }

@@ -1,35 +1,37 @@
 package io.limiter.redis;
 
-import java.lang.management.ManagementFactory;
-import java.lang.management.ThreadMXBean;
-import java.time.Duration;
-import java.util.Set;
+import static java.util.Objects.requireNonNull;
+
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.data.redis.connection.RedisConfiguration;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
+import org.springframework.data.redis.connection.RedisPassword;
 import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.util.StringUtils;
 
 /**
- * Opens wires with the TLS, credentials and database of the application's connection factory.
+ * Opens connections with the address, TLS, credentials and database of a connection factory, and has the event loop.
  *
  * <p>The factory's own connections will not do: they send commands again after a reconnect, which would charge twice,
  * wait up to a minute, and are shared with whatever else the application asks of Redis.
  */
 abstract class Connector {
 
-    /** How long one attempt to connect may go on. No call waits for it. */
-    static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
+    private final RedisConfiguration configuration;
 
-    private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
-    private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-    private static final long LEAST_WORK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
-
-    private final Set<Thread> threads = ConcurrentHashMap.newKeySet();
+    // Read from the field, because the factories have no getter for a static master and its replicas.
+    Connector(RedisConnectionFactory factory) {
+        DirectFieldAccessor fields = new DirectFieldAccessor(factory);
+        Object chosen = fields.getPropertyValue("configuration");
+        this.configuration = (RedisConfiguration)
+                requireNonNull(chosen != null ? chosen : fields.getPropertyValue("standaloneConfig"));
+    }
 
     static Connector of(RedisConnectionFactory factory) {
         return factory instanceof LettuceConnectionFactory lettuce
@@ -37,36 +39,42 @@ abstract class Connector {
                 : new JedisConnector((JedisConnectionFactory) factory);
     }
 
+    static ThreadFactory threads(String name) {
+        CustomizableThreadFactory threads = new CustomizableThreadFactory("limiter-" + name + "-");
+        threads.setDaemon(true);
+        return threads;
+    }
+
+    final RedisConfiguration configuration() {
+        return configuration;
+    }
+
+    /** The user to log in as, or null for the default one. */
+    final @Nullable String username(boolean sentinel) {
+        String name = sentinel && configuration instanceof RedisConfiguration.SentinelConfiguration sentinels
+                ? sentinels.getSentinelUsername()
+                : RedisConfiguration.getUsernameOrElse(configuration, () -> "");
+        return StringUtils.hasText(name) ? name : null;
+    }
+
+    /** Null if there is no need to log in. A user that has no password still logs in, with an empty one. */
+    final @Nullable String password(boolean sentinel) {
+        RedisPassword password = sentinel && configuration instanceof RedisConfiguration.SentinelConfiguration sentinels
+                ? sentinels.getSentinelPassword()
+                : RedisConfiguration.getPasswordOrElse(configuration, RedisPassword::none);
+        return password.map(String::new).orElse(username(sentinel) == null ? null : "");
+    }
+
+    final int database(boolean sentinel) {
+        return sentinel ? 0 : RedisConfiguration.getDatabaseOrElse(configuration, () -> 0);
+    }
+
+    /** One thread, on which all replies arrive. */
+    abstract ScheduledExecutorService loop();
+
     /** Does not block. */
     abstract CompletableFuture<Connection> connect(Endpoint endpoint);
 
+    /** Closes all connections, and ends the threads. */
     abstract void close();
-
-    /** Makes the threads of the client, so that {@link #awaitIdle} knows them. */
-    final ThreadFactory threadFactory(String name) {
-        return task -> {
-            threads.removeIf(thread -> thread.getState() == Thread.State.TERMINATED);
-            Thread thread = new Thread(task, "limiter-" + name);
-            thread.setDaemon(true);
-            threads.add(thread);
-            return thread;
-        };
-    }
-
-    /** Returns once {@code done}, or once the client's threads have had next to nothing to do for a second. */
-    final void awaitIdle(BooleanSupplier done) {
-        long worked = 0;
-        long idleSince = System.nanoTime();
-        while (!done.getAsBoolean() && System.nanoTime() - idleSince < IDLE_NANOS) {
-            LockSupport.parkNanos(POLL_NANOS);
-            ThreadMXBean usage = ManagementFactory.getThreadMXBean();
-            long work = threads.stream()
-                    .mapToLong(thread -> usage.getThreadCpuTime(thread.getId()))
-                    .sum();
-            if (work - worked > LEAST_WORK_NANOS) {
-                worked = work;
-                idleSince = System.nanoTime();
-            }
-        }
-    }
 }

@@ -6,6 +6,7 @@ import io.limiter.RateLimit;
 import io.limiter.spi.Claim;
 import java.net.URLEncoder;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.util.DigestUtils;
@@ -19,6 +20,7 @@ final class KeyFormat {
     private static final int LONGEST_APPLICATION = 32;
     private static final int LONGEST_LIMIT = 40;
     private static final int HASH_LENGTH = 16;
+    private static final String PROBE = "limiter:probe";
     private static final Map<String, Character> LETTERS = Map.of(
             "fixed-window",
             'f',
@@ -40,6 +42,21 @@ final class KeyFormat {
 
     KeyFormat(String prefix, String application) {
         root = prefix + ":" + (application.isEmpty() ? "" : segment(application, LONGEST_APPLICATION) + ":");
+    }
+
+    /** A claim that counts for nothing, and that takes the same strategy and the same way through Redis as this one. */
+    static Claim probe(Claim claim) {
+        RateLimit limit = RateLimit.builder(PROBE)
+                .max(1_000_000)
+                .window(Duration.ofSeconds(1))
+                .strategy(claim.limit().strategy())
+                .build();
+        return new Claim(limit, claim.key(), limit.max(), 1);
+    }
+
+    /** The start of the keys that only test Redis. */
+    String probePrefix() {
+        return root + segment(PROBE, LONGEST_LIMIT) + ":";
     }
 
     static char letter(RateLimit limit) {

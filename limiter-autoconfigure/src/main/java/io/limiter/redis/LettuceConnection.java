@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** A wire over Lettuce. Replies are handled on its event loop. */
+/** A connection over Lettuce. Replies are handled on its event loop. */
 final class LettuceConnection implements Connection {
 
     private final StatefulRedisConnection<byte[], byte[]> connection;
@@ -24,19 +24,19 @@ final class LettuceConnection implements Connection {
 
     @Override
     public CompletableFuture<List<@Nullable Object>> send(List<Command> commands) {
-        Pipeline pipeline = new Pipeline(commands.size());
+        Replies all = new Replies(commands.size());
         List<RedisCommand<byte[], byte[], ?>> sent = new ArrayList<>(commands.size());
         for (Command command : commands) {
             CommandArgs<byte[], byte[]> arguments = new CommandArgs<>(ByteArrayCodec.INSTANCE);
             command.arguments().forEach(arguments::add);
-            sent.add(new Sent(CommandType.valueOf(command.name()), new Reply(), arguments, pipeline));
+            sent.add(new Sent(CommandType.valueOf(command.name()), new Reply(), arguments, all));
         }
         try {
             connection.dispatch(sent);
         } catch (RuntimeException e) {
-            pipeline.done.completeExceptionally(e);
+            all.done.completeExceptionally(e);
         }
-        return pipeline.done;
+        return all.done;
     }
 
     @Override
@@ -52,14 +52,14 @@ final class LettuceConnection implements Connection {
     }
 
     /** Replies arrive in order, on one thread. */
-    private static final class Pipeline {
+    private static final class Replies {
 
         private final CompletableFuture<List<@Nullable Object>> done = new CompletableFuture<>();
-        private final List<@Nullable Object> replies;
+        private final List<@Nullable Object> values;
         private final int expected;
 
-        Pipeline(int expected) {
-            this.replies = new ArrayList<>(expected);
+        Replies(int expected) {
+            this.values = new ArrayList<>(expected);
             this.expected = expected;
         }
     }
@@ -67,33 +67,33 @@ final class LettuceConnection implements Connection {
     private static final class Sent extends io.lettuce.core.protocol.Command<byte[], byte[], List<Object>> {
 
         private final Reply reply;
-        private final Pipeline pipeline;
+        private final Replies all;
 
-        Sent(CommandType type, Reply reply, CommandArgs<byte[], byte[]> arguments, Pipeline pipeline) {
+        Sent(CommandType type, Reply reply, CommandArgs<byte[], byte[]> arguments, Replies all) {
             super(type, reply, arguments);
             this.reply = reply;
-            this.pipeline = pipeline;
+            this.all = all;
         }
 
         @Override
         public void complete() {
             super.complete();
-            pipeline.replies.add(reply.value());
-            if (pipeline.replies.size() == pipeline.expected) {
-                pipeline.done.complete(pipeline.replies);
+            all.values.add(reply.value());
+            if (all.values.size() == all.expected) {
+                all.done.complete(all.values);
             }
         }
 
         @Override
         public boolean completeExceptionally(Throwable failure) {
             super.completeExceptionally(failure);
-            return pipeline.done.completeExceptionally(failure);
+            return all.done.completeExceptionally(failure);
         }
 
         @Override
         public void cancel() {
             super.cancel();
-            pipeline.done.completeExceptionally(new RedisFault("the connection closed"));
+            all.done.completeExceptionally(new RedisFault("the connection closed"));
         }
     }
 
@@ -115,7 +115,7 @@ final class LettuceConnection implements Connection {
         @Nullable
         Object value() {
             if (hasError()) {
-                return new Command.ErrorReply(getError());
+                return new ServerError(getError());
             }
             return list || get().isEmpty() ? get() : get().get(0);
         }

@@ -2,56 +2,57 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue of one node. One trip is in flight at a time: a lone job leaves at once, and whatever arrives meanwhile
- * leaves together when the reply is in. Jobs keep their order.
+ * Takes operations for one node, and sends them in batches as its pipeline has room. A lone operation leaves at once.
+ * What could not be answered in time is shed rather than sent.
  */
 final class NodeQueue {
 
-    private static final int MOST_QUEUED = 100_000;
-    private static final int FEWEST_TO_SPLIT = 16;
-    private static final long HEARTBEAT_MILLIS = 1000;
+    private static final int FEWEST_TO_LEAVE_EARLY = 4;
+    private static final int LIGHTEST_TO_SPLIT = 16;
 
-    private final Queue<Operation> queue = new ConcurrentLinkedQueue<>();
-    private final AtomicInteger queued = new AtomicInteger();
-    private final AtomicReference<@Nullable Batch> flight = new AtomicReference<>();
-    private final Set<String> loadedScripts = ConcurrentHashMap.newKeySet();
+    private final Queue<Operation<?>> inbox = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger inboxSize = new AtomicInteger();
 
-    /** Refunds that were never sent, kept until the node is back. */
-    private final BlockingQueue<Operation> parked = new LinkedBlockingQueue<>(MOST_QUEUED);
+    /** True while the loop is certain to look at the inbox without being woken. */
+    private final AtomicBoolean attended = new AtomicBoolean();
 
+    private final FairQueue waiting = new FairQueue();
+    private final Runnable flush = this::flush;
+    private final Consumer<Operation<?>> timedOut = this::timedOut;
     private final @Nullable Endpoint endpoint;
-    private final ConnectionContext plant;
-    private final SlotRouter shards;
-    private final NodeConnection link;
-    private final AtomicLong millisSinceFullTrip = new AtomicLong(TimeUnit.DAYS.toMillis(1));
-    private volatile boolean used;
-    private volatile @Nullable Consumer<Operation> successor;
-    private @Nullable Batch watched;
-    private long millisInFlight;
-    private long millisIdle;
+    private final ConnectionContext context;
+    private final NodeConnection connection;
+    private final RejectionHandler rejections;
+    private final CompletionException overloaded;
+    private volatile @Nullable Consumer<Operation<?>> successor;
+    private boolean holding;
 
-    NodeQueue(@Nullable Endpoint endpoint, ConnectionContext plant, SlotRouter shards) {
+    /** Deals with what a node answered with an error. */
+    @FunctionalInterface
+    interface RejectionHandler {
+
+        void onRejection(NodeQueue node, Batch.Rejection rejection);
+    }
+
+    NodeQueue(@Nullable Endpoint endpoint, ConnectionContext context, RejectionHandler rejections) {
         this.endpoint = endpoint;
-        this.plant = plant;
-        this.shards = shards;
-        this.link = new NodeConnection(endpoint, plant, this::linkChanged);
+        this.context = context;
+        this.rejections = rejections;
+        this.connection = new NodeConnection(endpoint, context);
+        // Wrapped here, once, or each stage that depends on a shed operation would wrap it, with a stack trace.
+        this.overloaded = new CompletionException(
+                new RejectedExecutionException("more calls are waiting than Redis can answer in time"));
     }
 
     @Nullable
@@ -59,169 +60,183 @@ final class NodeQueue {
         return endpoint;
     }
 
-    NodeConnection link() {
-        return link;
+    NodeConnection connection() {
+        return connection;
     }
 
-    void submit(Operation job) {
-        RedisFault outage = link.outage();
-        if (outage != null && successor == null) {
-            turnAway(job, outage);
-        } else if (queued.incrementAndGet() > MOST_QUEUED) {
-            queued.decrementAndGet();
-            job.abandon(new RedisFault("more than " + MOST_QUEUED + " calls are waiting for Redis"));
-        } else {
-            queue.add(job);
-            pump();
+    /** Any thread may call it. */
+    void submit(Operation<?> operation) {
+        RedisFault outage = successor == null ? connection.outage() : null;
+        if (outage != null && !operation.outlasts(outage)) {
+            return;
+        }
+        if (inboxSize.incrementAndGet() > FairQueue.CAPACITY && operation.delivery() == Operation.Delivery.NORMAL) {
+            inboxSize.decrementAndGet();
+            shed(operation);
+            return;
+        }
+        operation.onCancel = timedOut;
+        inbox.add(operation);
+        if (!attended.get() && attended.compareAndSet(false, true)) {
+            context.execute(flush);
         }
     }
 
-    /** Whether the node answers promptly, but more is queued than it can take at once. */
-    boolean isBacklogged() {
-        return link.outage() == null
-                && millisSinceFullTrip.get() < plant.timeout().toMillis() / 2;
+    void tick() {
+        connection.tick();
+        flush();
     }
 
     boolean isIdle() {
-        return flight.get() == null && queue.isEmpty();
+        Pipeline pipeline = connection.pipeline();
+        return connection.outage() != null
+                || (inbox.isEmpty() && waiting.isEmpty() && (pipeline == null || !pipeline.carriesOperations()));
     }
 
-    void forgetScripts() {
-        loadedScripts.clear();
+    /** Takes back the operations that are waiting. */
+    List<Operation<?>> drain() {
+        readInbox();
+        return waiting.drain();
     }
 
-    /** Passes on what is waiting here, and all that still arrives. */
-    void retire(Consumer<Operation> next) {
+    /** Closes the connection, and passes on what is waiting here and all that still arrives. */
+    void retire(Consumer<Operation<?>> next) {
         successor = next;
-        handOver(next);
+        connection.close();
+        flush();
     }
 
-    /** Takes back the jobs that are waiting, for another node or for this one again. */
-    void handOver(Consumer<Operation> next) {
-        List<Operation> jobs = new ArrayList<>();
-        parked.drainTo(jobs);
-        for (Operation job = poll(); job != null; job = poll()) {
-            jobs.add(job);
-        }
-        jobs.forEach(next);
+    private void flush() {
+        attended.set(true);
+        do {
+            readInbox();
+            if (!dispatch()) {
+                return; // The next reply, or the next tick, comes back here.
+            }
+            attended.set(false);
+        } while (!inbox.isEmpty() && attended.compareAndSet(false, true));
     }
 
-    void tick(boolean armed) {
-        Batch trip = flight.get();
-        millisInFlight = trip != null && trip == watched && armed
-                ? millisInFlight + ConnectionContext.TICK_MILLIS
-                : ConnectionContext.TICK_MILLIS;
-        watched = trip;
-        if (trip != null && millisInFlight >= Math.max(plant.timeout().toMillis(), 2 * ConnectionContext.TICK_MILLIS)) {
-            link.fellSilent();
-            flight.compareAndSet(trip, null);
+    private void readInbox() {
+        int read = 0;
+        for (int most = inboxSize.get(); read < most; read++) {
+            Operation<?> operation = inbox.poll();
+            if (operation == null) {
+                break;
+            }
+            holding = false;
+            Operation<?> evicted = waiting.add(operation);
+            if (evicted != null) {
+                shed(evicted);
+            }
         }
-        link.tick(armed);
-        millisSinceFullTrip.addAndGet(ConnectionContext.TICK_MILLIS);
-        // An idle connection is kept alive, and a dead one is noticed before a call pays for it.
-        millisIdle = used || link.wire() == null ? 0 : millisIdle + ConnectionContext.TICK_MILLIS;
-        used = false;
-        if (millisIdle >= HEARTBEAT_MILLIS) {
-            submit(new CommandOperation(0, null, Command.of("PING")));
-        }
-        pump();
+        inboxSize.addAndGet(-read);
     }
 
-    private void linkChanged() {
-        loadedScripts.clear();
-        if (link.outage() == null) {
-            handOver(shards::resubmit);
+    /** Returns whether a new operation could leave at once. */
+    private boolean dispatch() {
+        Consumer<Operation<?>> next = successor;
+        if (next != null) {
+            waiting.drain().forEach(next);
+            return true;
         }
-        shards.laneChanged();
-        pump();
+        RedisFault outage = connection.outage();
+        if (outage != null && !holding) {
+            waiting.drain().stream()
+                    .filter(operation -> operation.outlasts(outage))
+                    .forEach(waiting::add);
+        }
+        holding = outage != null;
+        Pipeline pipeline = connection.pipeline();
+        while (pipeline != null && pipeline.hasRoom()) {
+            if (waiting.isEmpty()) {
+                return true;
+            }
+            send(nextBatch(pipeline), pipeline);
+        }
+        return false;
     }
 
-    private void pump() {
-        while (!queue.isEmpty()) {
-            Consumer<Operation> next = successor;
-            RedisFault outage = link.outage();
-            if (next != null || outage != null) {
-                for (Operation job = poll(); job != null; job = poll()) {
-                    if (next != null) {
-                        next.accept(job);
-                    } else {
-                        turnAway(job, requireNonNull(outage));
-                    }
-                }
+    private Batch nextBatch(Pipeline pipeline) {
+        long spare = context.timeoutMillis() - pipeline.networkMillis();
+        long submittedTooEarly = context.now() - Math.max(2 * ConnectionContext.TICK_MILLIS, spare / 2);
+        Batch batch = new Batch(context.sharding());
+        while (!batch.isFull() && !waiting.isEmpty()) {
+            Operation<?> operation = requireNonNull(waiting.poll());
+            // Without a backlog, one that waited for a stall or for a connection keeps its chance.
+            if (operation.submittedAt < submittedTooEarly
+                    && operation.delivery() == Operation.Delivery.NORMAL
+                    && waiting.hasBacklog()) {
+                shed(operation);
+            } else if (operation.markSent()) {
+                batch.add(operation);
+                connection.noteSent(operation);
+            }
+        }
+        return batch;
+    }
+
+    private void send(Batch batch, Pipeline pipeline) {
+        if (batch.size() == 0) {
+            return;
+        }
+        long start = System.nanoTime();
+        pipeline.send(batch.commands(pipeline.loadedScripts()), batch.weight()).whenComplete((replies, failure) -> {
+            if (failure != null) {
+                lose(batch, RedisFault.of(failure));
                 return;
             }
-            Connection wire = link.wire();
-            if (wire == null || flight.get() != null) {
-                return;
+            if (batch.servesCallers()) {
+                context.listener().onBatch(batch.size(), System.nanoTime() - start);
             }
-            Batch trip = new Batch();
-            if (flight.compareAndSet(null, trip) && send(trip, wire)) {
-                return;
-            }
-        }
-    }
-
-    /** Returns whether the trip is under way, in which case its end pumps again. */
-    private boolean send(Batch trip, Connection wire) {
-        for (Operation job = poll(); job != null; job = trip.isFull() ? null : poll()) {
-            trip.add(job);
-        }
-        if (trip.jobs() == 0) {
-            flight.compareAndSet(trip, null);
-            return false;
-        }
-        used = true;
-        long sentAt = System.nanoTime();
-        wire.send(trip.commands(plant.scripts(), loadedScripts)).whenComplete((replies, failure) -> {
-            try {
-                if (failure == null) {
-                    landed(trip, replies, sentAt);
-                } else {
-                    wire.close();
-                    trip.lose(RedisFault.of(failure));
-                    plant.timer().execute(link::connectIfDue);
-                }
-            } catch (RuntimeException e) {
-                trip.lose(RedisFault.of(e));
-            } finally {
-                flight.compareAndSet(trip, null);
-                pump();
-            }
+            batch.complete(replies, left -> sendEarly(batch, left, pipeline))
+                    .forEach(rejection -> rejections.onRejection(this, rejection));
+            flush();
         });
-        return true;
     }
 
-    private void landed(Batch trip, List<@Nullable Object> replies, long sentAt) {
-        long now = System.nanoTime();
-        if (trip.isFull() && now - sentAt < plant.timeout().toNanos() / 2) {
-            millisSinceFullTrip.set(0);
-        }
-        // Waking callers takes about as long as Redis does, unless their jobs merged. Once as many wait as are still to
-        // be woken, their trip leaves, so that the callers settle into two halves and both kinds of work go on at once.
-        boolean split = trip.unmerged() >= FEWEST_TO_SPLIT;
-        IntConsumer leaveEarly = left -> {
-            if (split && queued.get() >= Math.min(left, Batch.HEAVIEST) && flight.compareAndSet(trip, null)) {
-                pump();
-            }
-        };
-        trip.complete(replies, leaveEarly, (jobs, error, ranNothing) -> shards.onError(this, jobs, error, ranNothing));
-        if (trip.servesClaims()) {
-            plant.listener().onTrip(trip.jobs(), now - sentAt);
+    // Waking callers takes about as long as Redis does. So those that are back leave before the rest are woken, and
+    // both
+    // kinds of work go on at once. Near Redis that makes two halves, which pays only if the batch was heavy. Far from
+    // it,
+    // it keeps the callers from bunching into one batch.
+    private void sendEarly(Batch answered, int leftToWake, Pipeline pipeline) {
+        int enough = pipeline.isDeep()
+                ? FEWEST_TO_LEAVE_EARLY
+                : answered.weight() >= LIGHTEST_TO_SPLIT ? leftToWake : Integer.MAX_VALUE;
+        if (inboxSize.get() + waiting.size() >= enough && pipeline.hasRoom()) {
+            flush();
         }
     }
 
-    private void turnAway(Operation job, RedisFault outage) {
-        if (job.outlastsOutage()) {
-            parked.offer(job);
+    private void lose(Batch batch, RedisFault fault) {
+        if (batch.servesCallers() && connection.outage() == null && successor == null) {
+            context.incidents().report(new Fault(Fault.Type.CONNECTION_LOST, endpoint, "", fault.reason()));
         }
-        job.abandon(outage);
+        batch.fail(fault);
     }
 
-    private @Nullable Operation poll() {
-        Operation job = queue.poll();
-        if (job != null) {
-            queued.decrementAndGet();
+    // Called on the thread that cancels the operation.
+    private void timedOut(Operation<?> operation) {
+        if (connection.isKeepingUp()) {
+            noteShed(operation);
+        } else {
+            context.execute(() -> {
+                connection.timedOut();
+                flush();
+            });
         }
-        return job;
+    }
+
+    private void shed(Operation<?> operation) {
+        if (!operation.isDone()) {
+            noteShed(operation);
+            operation.completeExceptionally(overloaded);
+        }
+    }
+
+    private void noteShed(Operation<?> operation) {
+        context.incidents().report(new Fault(Fault.Type.OVERLOADED, endpoint, operation.owner(), ""));
+        context.listener().onShed(operation.owner());
     }
 }

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
+import io.limiter.redis.Operation.Delivery;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.spi.CounterStrategy;
@@ -13,10 +14,12 @@ import org.jspecify.annotations.Nullable;
 /** What the strategies of plain commands share: a counter that every call increments, refused or not. */
 abstract class PlainStrategy implements CounterStrategy {
 
-    private final SlotRouter shards;
+    final KeyFormat keys;
+    private final PipelinedClient client;
 
-    PlainStrategy(SlotRouter shards) {
-        this.shards = shards;
+    PlainStrategy(KeyFormat keys, PipelinedClient client) {
+        this.keys = keys;
+        this.client = client;
     }
 
     /** The key that counts for this claim now. */
@@ -24,12 +27,13 @@ abstract class PlainStrategy implements CounterStrategy {
 
     @Override
     public final CompletionStage<?> reset(Claim claim) {
-        return send(claim, Command.of("DEL", key(claim)));
+        String key = key(claim);
+        return send(Delivery.URGENT, claim, key, Command.of("DEL", key));
     }
 
     @Override
     public final boolean isBacklogged(Claim claim) {
-        return shards.isBacklogged(claim);
+        return client.isKeepingUp(key(claim));
     }
 
     /** The permits used, this claim's included, and the reply to the command that went with the increment. */
@@ -44,19 +48,27 @@ abstract class PlainStrategy implements CounterStrategy {
     /** Increments the key and sends another command in the same write. A key that holds no count starts again. */
     final CompletableFuture<Counted> increment(Claim claim, String key, Command companion) {
         Command count = claim.cost() == 0 ? Command.of("GET", key) : Command.of("INCRBY", key, claim.cost());
-        return send(claim, count, companion).thenCompose(replies -> {
+        return send(Delivery.NORMAL, claim, key, count, companion).thenCompose(replies -> {
             Counted counted = read(replies);
             return counted != null
                     ? CompletableFuture.completedFuture(counted)
-                    : send(claim, Command.of("DEL", key), count, companion)
+                    : send(Delivery.URGENT, claim, key, Command.of("DEL", key), count, companion)
                             .thenApply(again -> requireNonNull(read(again.subList(1, 3))));
         });
     }
 
-    final CompletableFuture<List<@Nullable Object>> send(Claim claim, Command... commands) {
-        CommandOperation job = new CommandOperation(shards.slot(claim), claim, commands);
-        shards.submit(job);
-        return job.result();
+    final CompletableFuture<List<@Nullable Object>> send(
+            Delivery delivery, Claim claim, String key, Command... commands) {
+        return client.submit(new ClaimOperation(delivery, claim, key, List.of(commands), () -> probe(claim)));
+    }
+
+    private List<Command> probe(Claim claim) {
+        String key = keys.counter(KeyFormat.probe(claim));
+        return List.of(
+                Command.of("INCRBY", key, 1),
+                Command.of("PEXPIRE", key, 1000),
+                Command.of("PTTL", key),
+                Command.of("DEL", key));
     }
 
     private static @Nullable Counted read(List<@Nullable Object> replies) {

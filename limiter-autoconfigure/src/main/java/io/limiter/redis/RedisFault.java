@@ -23,6 +23,10 @@ final class RedisFault extends RuntimeException {
         return new RedisFault(inner.equals(outer) ? outer.toString() : outer.getMessage() + ": " + inner);
     }
 
+    boolean isRefusedLogin() {
+        return Fault.isRefusedLogin(reason());
+    }
+
     String reason() {
         return String.valueOf(getMessage());
     }

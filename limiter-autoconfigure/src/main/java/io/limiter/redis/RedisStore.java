@@ -1,18 +1,17 @@
 package io.limiter.redis;
 
 import io.limiter.spi.AtomicCounterStrategy;
-import io.limiter.spi.Claim;
 import io.limiter.spi.CounterStrategy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.stream.Stream;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
-/** The built-in strategies, over a connection of their own that has the settings of the application's. */
-public final class RedisStore implements AutoCloseable {
+/** The built-in strategies, over connections of their own that have the settings of the application's. */
+public final class RedisStore {
 
     /** The strategies that run in a script. */
     public static final List<String> ATOMIC = List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket");
@@ -20,44 +19,33 @@ public final class RedisStore implements AutoCloseable {
     /** The strategies of plain commands. */
     public static final List<String> PLAIN = List.of("ttl-repair", "time-bucket");
 
-    private final Connector connector;
-    private final ServerErrorTracker rejections;
-    private final SlotRouter shards;
-    private final KeyFormat keys;
+    private final List<ClientListener> listeners = new CopyOnWriteArrayList<>();
+    private final FaultLog log;
+    private final PipelinedClient client;
     private final ScriptStrategy atomic;
     private final Map<String, CounterStrategy> plain;
 
-    /** Hears of each round trip to Redis, on the thread that read the reply. */
-    @FunctionalInterface
-    public interface TripListener {
-        void onTrip(int jobs, long nanos);
-    }
-
-    /** {@code application} is {@code spring.application.name}, or empty. */
+    /**
+     * How keys are named, and how long calls wait.
+     *
+     * @param application {@code spring.application.name}, or empty
+     */
     public record Settings(String keyPrefix, String application, Duration timeout) {}
 
-    /** Starts to connect, in the background. */
-    public RedisStore(
-            RedisConnectionFactory factory, Settings settings, ScheduledExecutorService timer, TripListener listener) {
-        this(factory, settings, timer, listener, new Scripts(Scripts.source("clock")));
+    /** Starts to connect, in the background. The factory is Lettuce's or Jedis's. */
+    public RedisStore(Supplier<RedisConnectionFactory> factory, Settings settings) {
+        this(factory, settings, new Scripts(Scripts.source("clock")));
     }
 
-    RedisStore(
-            RedisConnectionFactory factory,
-            Settings settings,
-            ScheduledExecutorService timer,
-            TripListener listener,
-            Scripts scripts) {
-        Topology deployment = Topology.of(factory);
-        this.connector = Connector.of(factory);
-        this.keys = new KeyFormat(settings.keyPrefix(), settings.application());
-        this.rejections = new ServerErrorTracker(new Remedies(settings.keyPrefix()), this::probe);
-        this.shards = new SlotRouter(
-                deployment, new ConnectionContext(connector, timer, settings.timeout(), scripts, rejections, listener));
-        this.atomic = new ScriptStrategy(keys, shards);
+    RedisStore(Supplier<RedisConnectionFactory> factory, Settings settings, Scripts scripts) {
+        KeyFormat keys = new KeyFormat(settings.keyPrefix(), settings.application());
+        this.log = new FaultLog(new Remedies(settings.keyPrefix()));
+        this.client = new PipelinedClient(
+                factory, new PipelinedClient.Settings(settings.timeout(), keys.probePrefix()), new Events());
+        this.atomic = new ScriptStrategy(keys, scripts, client);
         this.plain = Map.of(
-                "ttl-repair", new TtlRepairStrategy(keys, shards), "time-bucket", new TimeBucketStrategy(keys, shards));
-        shards.start();
+                "ttl-repair", new TtlRepairStrategy(keys, client), "time-bucket", new TimeBucketStrategy(keys, client));
+        client.start();
     }
 
     /** Serves all four atomic strategies, so that limits with different ones can be taken together. */
@@ -70,33 +58,41 @@ public final class RedisStore implements AutoCloseable {
         return plain;
     }
 
-    /**
-     * Waits while the JVM is still loading the Redis client, which would otherwise pass for an outage. It does not wait
-     * for Redis: a second without any work of the client's ends it.
-     */
-    public void awaitWarmUp() {
-        connector.awaitIdle(shards::hasSettled);
-        shards.arm();
+    /** To start it, stop it, and wait for its connection. */
+    public PipelinedClient client() {
+        return client;
+    }
+
+    /** The listener hears of batches, and of the limits whose calls are shed. */
+    public void addListener(ClientListener listener) {
+        listeners.add(listener);
     }
 
     /** What is wrong at present, one sentence each. Empty when all is well. */
     public List<String> faults() {
-        return Stream.concat(shards.outages().stream(), rejections.descriptions().stream())
-                .toList();
+        return log.descriptions();
     }
 
     /** Whether calls to some node are no longer waiting for it. */
     public boolean isBreakerOpen() {
-        return !shards.outages().isEmpty();
+        return log.has(Fault.Type.UNAVAILABLE);
     }
 
-    @Override
-    public void close() {
-        shards.close();
-        connector.close();
-    }
+    private final class Events implements ClientListener {
 
-    private CompletionStage<?> probe(Claim claim) {
-        return plain.getOrDefault(claim.limit().strategy(), atomic).acquire(claim);
+        @Override
+        public void onBatch(int operations, long nanos) {
+            listeners.forEach(listener -> listener.onBatch(operations, nanos));
+        }
+
+        @Override
+        public void onShed(String limit) {
+            listeners.forEach(listener -> listener.onShed(limit));
+        }
+
+        @Override
+        public void onFaults(Set<Fault> faults) {
+            log.update(faults);
+        }
     }
 }

@@ -11,11 +11,14 @@ record Remedies(String keyPrefix) {
     private static final String LOG = SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat";
     private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts";
 
-    /** Null for an error that may pass by itself. With no strategy, the error came while connecting. */
+    /** Null for a fault that may pass by itself. */
     @Nullable
-    String forError(String error, @Nullable String strategy) {
-        if (mentions(error, "WRONGPASS", "NOAUTH", "invalid password", "ERR AUTH")) {
-            return "Check spring.data.redis.username and spring.data.redis.password, or for a sentinel those under spring.data.redis.sentinel.";
+    String forFault(Fault fault) {
+        String error = fault.reason();
+        String strategy = fault.type() == Fault.Type.REJECTED ? fault.subject() : null;
+        if (Fault.isRefusedLogin(error)) {
+            return "Check spring.data.redis.username and spring.data.redis.password (for a sentinel, those under "
+                    + "spring.data.redis.sentinel), or limiter.redis.url if it is set.";
         }
         if (mentions(
                 error, "SSLHandshakeException", "SSLPeerUnverifiedException", "CertPath", "CertificateException")) {
@@ -33,7 +36,7 @@ record Remedies(String keyPrefix) {
         boolean plain = strategy != null && RedisStore.PLAIN.contains(strategy);
         if (mentions(error, "NOPERM", "user executing the script", "ACL failure")) {
             String rights = strategy == null
-                    ? "+ping +select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"
+                    ? "+select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"
                     : plain ? PLAIN : strategy.equals("sliding-log") ? LOG : SCRIPTS;
             return "Run ACL SETUSER <user> ~" + keyPrefix + ":* " + rights
                     + (plain || strategy == null ? "" : " (or " + OR_PLAIN + ")");

@@ -4,42 +4,20 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Commands that succeed or fail together, and the jobs that they serve. */
-sealed interface Request permits ScriptRequest, Request.Plain {
+/** Commands that succeed or fail together, and the operations that they serve. */
+public interface Request {
 
-    List<? extends Operation> jobs();
+    /** Takes on a later operation whose keys are on the same shard, if it can. */
+    boolean tryAdd(Operation<?> operation);
 
-    /** How many jobs Redis works through, where merged ones count once. */
-    int unmerged();
+    List<? extends Operation<?>> operations();
 
-    /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
-    List<Command> commands(Scripts scripts, Set<String> loaded);
+    /** How much of Redis's time it takes. Operations that merge weigh less together than apart. */
+    int weight();
 
-    /** Hands out replies, of which none is an error that concerns the node. Runs {@code beforeEach} job. */
-    void complete(List<@Nullable Object> replies, Runnable beforeEach);
+    /** {@code loadedScripts} holds the hashes of the scripts that the node is known to have, and is added to. */
+    List<Command> commands(Set<String> loadedScripts);
 
-    /** The commands of one job. */
-    record Plain(CommandOperation job) implements Request {
-
-        @Override
-        public List<CommandOperation> jobs() {
-            return List.of(job);
-        }
-
-        @Override
-        public int unmerged() {
-            return 1;
-        }
-
-        @Override
-        public List<Command> commands(Scripts scripts, Set<String> loaded) {
-            return job.commands();
-        }
-
-        @Override
-        public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
-            beforeEach.run();
-            job.result().complete(replies);
-        }
-    }
+    /** Runs {@code beforeEach} operation, and completes it. The only errors among the replies are those about a key's value. */
+    void answer(List<@Nullable Object> replies, Runnable beforeEach);
 }

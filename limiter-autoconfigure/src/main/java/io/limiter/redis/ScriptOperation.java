@@ -2,12 +2,13 @@ package io.limiter.redis;
 
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Claims that the script takes all or none of, or one claim that it gives back. */
-final class ScriptOperation extends Operation {
+final class ScriptOperation extends Operation<List<Count>> {
 
     private static final int LOG_WEIGHT = 8;
     private static final int LOG_REFUND_WEIGHT = 32;
@@ -16,15 +17,19 @@ final class ScriptOperation extends Operation {
     private final List<String> keys;
     private final @Nullable Long refundStamp;
     private final int weight;
-    private final CompletableFuture<List<Count>> counts = new CompletableFuture<>();
+    private final KeyFormat format;
+    private final Scripts scripts;
 
-    ScriptOperation(int slot, List<Claim> claims, List<String> keys, @Nullable Long refundStamp) {
-        super(slot, claims.get(0));
+    ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims, @Nullable Long refundStamp) {
+        super(refundStamp == null ? Delivery.NORMAL : Delivery.DURABLE);
+        this.format = format;
+        this.scripts = scripts;
         this.claims = claims;
-        this.keys = keys;
+        this.keys = new ArrayList<>(claims.size());
         this.refundStamp = refundStamp;
         int total = 0;
         for (Claim claim : claims) {
+            keys.add(format.counter(claim));
             boolean log = claim.limit().strategy().equals("sliding-log");
             total += !log ? 1 : refundStamp == null ? LOG_WEIGHT : LOG_REFUND_WEIGHT;
         }
@@ -67,17 +72,34 @@ final class ScriptOperation extends Operation {
     }
 
     @Override
-    int weight() {
+    protected String key() {
+        return keys.get(0);
+    }
+
+    @Override
+    protected String owner() {
+        return claims.get(0).limit().name();
+    }
+
+    @Override
+    protected String kind() {
+        return claims.get(0).limit().strategy();
+    }
+
+    @Override
+    protected int weight() {
         return weight;
     }
 
     @Override
-    CompletableFuture<List<Count>> result() {
-        return counts;
+    protected List<Command> probe() {
+        return new ScriptOperation(format, scripts, List.of(KeyFormat.probe(claims.get(0))), null)
+                .newRequest()
+                .commands(new HashSet<>());
     }
 
     @Override
-    boolean outlastsOutage() {
-        return refundStamp != null;
+    protected Request newRequest() {
+        return new ScriptRequest(scripts, this);
     }
 }

@@ -11,77 +11,90 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** One call of the script, for many jobs of one slot. {@code batch.lua} describes its steps and its reply. */
+/** One call of the script, for many operations of one shard. {@code batch.lua} describes its steps and its reply. */
 final class ScriptRequest implements Request {
 
-    /** Bounds how long one call holds Redis. */
-    static final int HEAVIEST = 128;
+    /** Bounds how long one call holds Redis. It also bounds the operations, whose number must fit a byte of the reply. */
+    private static final int HEAVIEST = 128;
 
     private static final int ANSWER_BYTES = 1 + 4 * Double.BYTES;
 
-    private final List<ScriptOperation> jobs = new ArrayList<>();
+    private final List<ScriptOperation> operations = new ArrayList<>();
     private final List<Run> runs = new ArrayList<>();
+    private final Scripts scripts;
     private int weight;
 
-    /** A job, and how many equal ones in a row the script takes it for. */
-    private record Run(ScriptOperation job, int calls) {}
+    /** An operation, and how many equal ones in a row the script takes it for. */
+    private record Run(ScriptOperation operation, int calls) {}
 
-    boolean hasRoomFor(ScriptOperation job) {
-        return weight + weightOf(job) <= HEAVIEST;
+    ScriptRequest(Scripts scripts, ScriptOperation first) {
+        this.scripts = scripts;
+        add(first);
     }
 
-    ScriptRequest add(ScriptOperation job) {
-        jobs.add(job);
-        weight += weightOf(job);
-        if (lengthensRun(job)) {
-            runs.set(runs.size() - 2, new Run(job, runs.get(runs.size() - 2).calls + 1));
-        } else {
-            runs.add(new Run(job, 1));
+    @Override
+    public boolean tryAdd(Operation<?> other) {
+        if (other instanceof ScriptOperation operation
+                && Math.max(operations.size() + 1, weight + weightOf(operation)) <= HEAVIEST) {
+            add(operation);
+            return true;
         }
-        return this;
+        return false;
+    }
+
+    private void add(ScriptOperation operation) {
+        operations.add(operation);
+        weight += weightOf(operation);
+        if (lengthensRun(operation)) {
+            runs.set(runs.size() - 2, new Run(operation, runs.get(runs.size() - 2).calls + 1));
+        } else {
+            runs.add(new Run(operation, 1));
+        }
     }
 
     @Override
-    public int unmerged() {
-        return runs.size();
+    public int weight() {
+        return weight;
     }
 
     @Override
-    public List<ScriptOperation> jobs() {
-        return jobs;
+    public List<ScriptOperation> operations() {
+        return operations;
     }
 
     @Override
-    public List<Command> commands(Scripts scripts, Set<String> loaded) {
-        ScriptArguments request = new ScriptArguments(weight);
+    public List<Command> commands(Set<String> loaded) {
+        ScriptArguments arguments = new ScriptArguments(weight);
         for (Run run : runs) {
-            List<Claim> claims = run.job.claims();
-            List<String> keys = run.job.keys();
-            Long stamp = run.job.refundStamp();
+            List<Claim> claims = run.operation.claims();
+            List<String> keys = run.operation.keys();
+            Long stamp = run.operation.refundStamp();
             if (stamp != null) {
-                request.refund(claims.get(0), keys.get(0), stamp);
+                arguments.refund(claims.get(0), keys.get(0), stamp);
                 continue;
             }
             // All or none: the first claim is taken once the others are seen to have room, and they follow it.
             for (int i = 1; i < claims.size(); i++) {
-                request.look(claims.get(i), keys.get(i), run.calls, i > 1);
+                arguments.look(claims.get(i), keys.get(i), run.calls, i > 1);
             }
             for (int i = 0; i < claims.size(); i++) {
-                request.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
+                arguments.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
             }
         }
-        return List.of(request.command(scripts, loaded));
+        return List.of(arguments.command(scripts, loaded));
     }
 
     @Override
-    public void complete(List<@Nullable Object> replies, Runnable beforeEach) {
+    public void answer(List<@Nullable Object> replies, Runnable beforeEach) {
         ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
-        Iterator<ScriptOperation> next = jobs.iterator();
+        Iterator<ScriptOperation> next = operations.iterator();
         int unanswered = 0;
         for (Run run : runs) {
-            Count[] counts =
-                    new Count[run.job.refundStamp() == null ? run.job.claims().size() : 0];
-            int looks = run.job.claims().size() - 1;
+            Count[] counts = new Count
+                    [run.operation.refundStamp() == null
+                            ? run.operation.claims().size()
+                            : 0];
+            int looks = run.operation.claims().size() - 1;
             reply.position(reply.position() + looks * ANSWER_BYTES);
             int fitting = run.calls;
             for (int i = 0; i < counts.length; i++) {
@@ -94,21 +107,21 @@ final class ScriptRequest implements Request {
             for (int later = answered - 1; later >= 0; later--) {
                 beforeEach.run();
                 boolean last = run.calls == 1 || later == 0;
-                next.next().result().complete(last ? List.of(counts) : before(later, run, counts));
+                next.next().complete(last ? List.of(counts) : before(later, run, counts));
             }
         }
     }
 
-    private int weightOf(ScriptOperation job) {
-        return lengthensRun(job) ? 1 : job.weight();
+    private int weightOf(ScriptOperation operation) {
+        return lengthensRun(operation) ? 0 : operation.weight();
     }
 
-    // The last of equal jobs is a run of its own. If the others did not all fit, its refusal is theirs too.
-    private boolean lengthensRun(ScriptOperation job) {
+    // The last of equal operations is a run of its own. If the others did not all fit, its refusal is theirs too.
+    private boolean lengthensRun(ScriptOperation operation) {
         int last = runs.size() - 1;
         return last > 0
-                && runs.get(last).job.mergesWith(job)
-                && runs.get(last - 1).job.mergesWith(job);
+                && runs.get(last).operation.mergesWith(operation)
+                && runs.get(last - 1).operation.mergesWith(operation);
     }
 
     /** What a merged call would have been told, with so many later ones still to take their costs. */
@@ -116,7 +129,7 @@ final class ScriptRequest implements Request {
         Count[] counts = new Count[last.length];
         for (int i = 0; i < counts.length; i++) {
             long remaining =
-                    last[i].remaining() + later * run.job.claims().get(i).cost();
+                    last[i].remaining() + later * run.operation.claims().get(i).cost();
             counts[i] = new Count(true, remaining, 0, last[i].resetMillis(), last[i].stamp());
         }
         return List.of(counts);

@@ -3,20 +3,23 @@ package io.limiter.redis;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
-import org.jspecify.annotations.Nullable;
 
 /** The atomic strategies. Each algorithm is a Lua file; this class only queues claims for the script. */
 final class ScriptStrategy implements AtomicCounterStrategy {
 
-    private final KeyFormat keys;
-    private final SlotRouter shards;
+    /** A script, because some proxies would look for the penalty on another server than the one that wrote it. */
+    private static final String DELETE = "return redis.call('DEL', KEYS[1], KEYS[2])";
 
-    ScriptStrategy(KeyFormat keys, SlotRouter shards) {
+    private final KeyFormat keys;
+    private final Scripts scripts;
+    private final PipelinedClient client;
+
+    ScriptStrategy(KeyFormat keys, Scripts scripts, PipelinedClient client) {
         this.keys = keys;
-        this.shards = shards;
+        this.scripts = scripts;
+        this.client = client;
     }
 
     @Override
@@ -26,40 +29,36 @@ final class ScriptStrategy implements AtomicCounterStrategy {
 
     @Override
     public CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
-        return submit(claims, null);
+        return client.submit(new ScriptOperation(keys, scripts, claims, null));
     }
 
     @Override
     public CompletionStage<?> refund(Claim claim, long stamp) {
-        return submit(List.of(claim), stamp);
+        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), stamp));
     }
 
     @Override
     public CompletionStage<?> reset(Claim claim) {
         String counter = keys.counter(claim);
-        CommandOperation job =
-                new CommandOperation(shards.slot(claim), claim, Command.of("DEL", counter, KeyFormat.penalty(counter)));
-        shards.submit(job);
-        return job.result();
+        return client.submit(new ClaimOperation(
+                Operation.Delivery.URGENT,
+                claim,
+                counter,
+                List.of(Command.of("EVAL", DELETE, 2, counter, KeyFormat.penalty(counter))),
+                () -> new ScriptOperation(keys, scripts, List.of(claim), null).probe()));
     }
 
     @Override
     public boolean combines(Claim first, Claim second) {
-        return shards.slot(first) == shards.slot(second);
+        return switch (client.sharding()) {
+            case NONE -> true;
+            case BY_TAG -> first.key().equals(second.key());
+            case BY_KEY -> false;
+        };
     }
 
     @Override
     public boolean isBacklogged(Claim claim) {
-        return shards.isBacklogged(claim);
-    }
-
-    private CompletionStage<List<Count>> submit(List<Claim> claims, @Nullable Long refundStamp) {
-        List<String> counters = new ArrayList<>(claims.size());
-        for (Claim claim : claims) {
-            counters.add(keys.counter(claim));
-        }
-        ScriptOperation job = new ScriptOperation(shards.slot(claims.get(0)), claims, counters, refundStamp);
-        shards.submit(job);
-        return job.result();
+        return client.isKeepingUp(keys.counter(claim));
     }
 }

@@ -1,86 +1,59 @@
 package io.limiter.redis;
 
-import io.limiter.RateLimit;
-import io.limiter.spi.Claim;
-import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Tracks the strategies that a node answers with errors, and writes one line for each change.
+ * Tracks the kinds of operation that a node answers with errors, such as for missing rights.
  *
- * <p>An error comes back at once, so there is no waiting to spare and calls still go to the node. But a refusal writes
- * nothing and proves little, so the fault is over only when a probe has written a counter of that strategy.
+ * <p>An error comes back at once, so there is no waiting to spare and operations still go to the node. But one that
+ * only reads proves little, so the fault lasts until a probe of that kind has succeeded.
  */
 final class ServerErrorTracker {
 
-    private static final Log LOG = LogFactory.getLog(ServerErrorTracker.class);
     private static final long PROBE_MILLIS = 500;
 
-    private final Map<Subject, Rejection> current = new ConcurrentHashMap<>();
-    private final Remedies remedies;
-    private final Function<Claim, CompletionStage<?>> acquire;
-    private long millisSinceProbe;
+    private final Map<Fault, Rejected> current = new HashMap<>();
+    private final ConnectionContext context;
+    private final Consumer<Operation<?>> router;
+    private long nextProbe;
 
-    private record Subject(Endpoint node, String strategy) {}
+    private record Rejected(Fault fault, Operation<?> example, long at) {}
 
-    private record Rejection(String description, Claim probe) {}
-
-    ServerErrorTracker(Remedies remedies, Function<Claim, CompletionStage<?>> acquire) {
-        this.remedies = remedies;
-        this.acquire = acquire;
+    ServerErrorTracker(ConnectionContext context, Consumer<Operation<?>> router) {
+        this.context = context;
+        this.router = router;
     }
 
-    static boolean isRedirect(String error) {
-        return error.startsWith("MOVED") || error.startsWith("ASK") || error.startsWith("TRYAGAIN");
+    void report(@Nullable Endpoint node, Operation<?> operation, ServerError error) {
+        String kind = operation.kind();
+        if (kind != null) {
+            Fault fault = new Fault(Fault.Type.REJECTED, node, kind, error.message());
+            current.put(fault.identity(), new Rejected(fault, operation, context.now()));
+        }
     }
 
-    Remedies remedies() {
-        return remedies;
-    }
-
-    List<String> descriptions() {
-        return current.values().stream().map(Rejection::description).sorted().toList();
-    }
-
-    void report(Endpoint node, Claim claim, String error) {
-        String strategy = claim.limit().strategy();
-        current.computeIfAbsent(new Subject(node, strategy), subject -> {
-            // An unknown command is echoed with its arguments, which hold callers' keys.
-            String said = error.replaceFirst("(?s),? with args beginning.*", "");
-            String description = "Redis at " + node + " rejects strategy " + strategy + ": " + said;
-            String remedy = remedies.forError(said, strategy);
-            String line = description + ". Each limit's outage policy decides meanwhile.";
-            if (remedy == null) {
-                LOG.warn(line);
-            } else {
-                LOG.error(line + " " + remedy);
-            }
-            // The failed claim's key leads the probe to the same node.
-            RateLimit limit = RateLimit.builder("limiter:probe")
-                    .max(1_000_000)
-                    .window(Duration.ofSeconds(1))
-                    .strategy(strategy)
-                    .build();
-            return new Rejection(description, new Claim(limit, claim.key(), limit.max(), 1));
-        });
+    Stream<Fault> faults() {
+        return current.values().stream().map(Rejected::fault);
     }
 
     void tick() {
-        millisSinceProbe += ConnectionContext.TICK_MILLIS;
-        if (millisSinceProbe < PROBE_MILLIS) {
+        if (context.now() < nextProbe) {
             return;
         }
-        millisSinceProbe = 0;
-        current.forEach((subject, rejection) -> acquire.apply(rejection.probe).thenRun(() -> {
-            if (current.remove(subject, rejection)) {
-                LOG.info("Redis accepts strategy " + subject.strategy + " again; counting in Redis resumes");
+        nextProbe = context.now() + PROBE_MILLIS;
+        for (Rejected rejected : List.copyOf(current.values())) {
+            // While real operations keep failing, a probe has nothing to add.
+            if (context.now() - rejected.at >= PROBE_MILLIS) {
+                CommandOperation probe = new CommandOperation(
+                        Operation.Delivery.URGENT, rejected.example.key(), rejected.example.probe());
+                probe.thenRun(() -> current.remove(rejected.fault.identity(), rejected));
+                router.accept(probe);
             }
-        }));
+        }
     }
 }

@@ -2,271 +2,124 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import io.limiter.spi.Claim;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.ClusterSlotHashUtil;
-import org.springframework.scheduling.support.TaskUtils;
 
-/**
- * Sends each job to the node that owns its slot, and follows when slots move. Without Cluster there is one slot. The
- * map of owners changes on the timer's thread.
- */
+/** Knows which node owns each slot, and keeps a queue for each node. Without Cluster, one node owns all slots. */
 final class SlotRouter {
 
-    private static final int MOST_BOUNCES = 100;
-    private static final long TRY_AGAIN_MILLIS = 5;
-    private static final long RECONNECT_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-    private static final long DRAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+    private final Map<Endpoint, NodeQueue> nodes = new LinkedHashMap<>();
+    private final AtomicReferenceArray<NodeQueue> owners = new AtomicReferenceArray<>(Topology.SLOTS);
+    private final Function<@Nullable Endpoint, NodeQueue> newNode;
+    private final List<NodeQueue> seeds;
 
-    private final Map<Endpoint, NodeQueue> lanes = new ConcurrentHashMap<>();
-    private final AtomicReferenceArray<NodeQueue> owners;
-    private final ConnectionContext plant;
-    private final @Nullable TopologyRefresher locator;
-    private final FaultLog log;
-
-    /** Holds the jobs of slots that have no known owner. */
+    /** Holds the operations of slots that have no known owner. */
     private final NodeQueue unknown;
 
-    private volatile Set<NodeQueue> inUse;
-    private volatile boolean armed;
-
-    /** Also turns true behind a proxy that hides its shards, but still wants the keys of one call in one slot. */
-    private volatile boolean slotted;
-
+    private volatile Set<NodeQueue> primaries = Set.of();
     private List<Topology.Range> ranges = List.of();
-    private long lastReconnect = System.nanoTime() - RECONNECT_NANOS;
-    private boolean closed;
 
-    SlotRouter(Topology deployment, ConnectionContext plant) {
-        this.plant = plant;
-        boolean cluster = deployment.isCluster();
-        this.slotted = cluster;
-        this.log = new FaultLog(plant.rejections().remedies());
-        this.unknown = new NodeQueue(null, plant, this);
-        Command question = deployment.question();
-        this.locator = question == null ? null : new TopologyRefresher(deployment, question, plant, this);
-        NodeQueue first = question == null ? lane(deployment.seeds().get(0)) : unknown;
-        this.owners = new AtomicReferenceArray<>(
-                Collections.nCopies(cluster ? Topology.SLOTS : 1, first).toArray(NodeQueue[]::new));
-        this.inUse = Set.of(first);
+    SlotRouter(Topology topology, Function<@Nullable Endpoint, NodeQueue> newNode) {
+        this.newNode = newNode;
+        this.unknown = newNode.apply(null);
+        this.seeds = topology.seeds().stream().map(this::node).toList();
+        NodeQueue first = topology.kind() == Topology.Kind.SINGLE ? seeds.get(0) : unknown;
+        IntStream.range(0, Topology.SLOTS).forEach(slot -> owners.set(slot, first));
+        this.primaries = Set.of(first);
     }
 
-    void start() {
-        plant.timer()
-                .scheduleWithFixedDelay(
-                        TaskUtils.decorateTaskWithErrorHandler(this::tick, null, true),
-                        0,
-                        ConnectionContext.TICK_MILLIS,
-                        TimeUnit.MILLISECONDS);
+    /** Any thread may ask. */
+    NodeQueue ownerOf(String key) {
+        return owners.get(primaries.size() == 1 ? 0 : ClusterSlotHashUtil.calculateSlot(key));
     }
 
-    /** From now on, silence counts as an outage. */
-    void arm() {
-        armed = true;
+    /** Any thread may call it. */
+    void submit(Operation<?> operation) {
+        operation.asking = false;
+        ownerOf(operation.key()).submit(operation);
     }
 
-    int slot(Claim claim) {
-        return slotted ? ClusterSlotHashUtil.calculateSlot(claim.key()) : 0;
+    NodeQueue node(Endpoint endpoint) {
+        return nodes.computeIfAbsent(endpoint, newNode);
     }
 
-    void submit(Operation job) {
-        owners.get(job.slot() % owners.length()).submit(job);
+    List<NodeQueue> seeds() {
+        return seeds;
     }
 
-    /** For a job that waited for a node. Its slot may have moved since; a question to that very node is dropped. */
-    void resubmit(Operation job) {
-        if (job.subject() == null) {
-            job.abandon(new RedisFault("the connection changed"));
+    /** The nodes that have an address. */
+    List<NodeQueue> nodes() {
+        return List.copyOf(nodes.values());
+    }
+
+    /** The owners of slots. One with no address stands for those that are not known. */
+    Set<NodeQueue> primaries() {
+        return primaries;
+    }
+
+    /** A node has said that the key's slot is now with another. */
+    void moved(String key, NodeQueue owner) {
+        ranges = List.of();
+        if (!primaries.contains(owner)) {
+            primaries = Stream.concat(primaries.stream(), Stream.of(owner)).collect(Collectors.toUnmodifiableSet());
+        }
+        owners.set(ClusterSlotHashUtil.calculateSlot(key), owner);
+    }
+
+    void assign(List<Topology.Range> found) {
+        if (!found.equals(ranges)) {
+            ranges = found;
+            NodeQueue[] next = new NodeQueue[Topology.SLOTS];
+            Arrays.fill(next, unknown);
+            found.forEach(range -> Arrays.fill(next, range.first(), range.last() + 1, node(range.primary())));
+            IntStream.range(0, next.length).forEach(slot -> owners.set(slot, next[slot]));
+            primaries = Set.copyOf(Arrays.asList(next));
+            unknown.drain().forEach(this::submit);
+            unassignable(new RedisFault("no node serves some of the slots"));
+        }
+        for (NodeQueue node : nodes()) {
+            if (!primaries.contains(node) && !seeds.contains(node) && node.isIdle()) {
+                nodes.remove(requireNonNull(node.endpoint()));
+                node.retire(this::submit);
+            }
+        }
+    }
+
+    /** Nobody can say where the primaries are, so what waits for them should wait no longer. */
+    void unassignable(RedisFault reason) {
+        if (primaries.contains(unknown)) {
+            unknown.connection().open(reason);
+        }
+    }
+
+    void tick() {
+        for (NodeQueue node : nodes()) {
+            if (node.connection().outage() != null && !primaries.contains(node)) {
+                node.drain().forEach(this::submit); // Durable operations follow their slot to its new owner.
+            }
+            node.tick();
+        }
+        if (primaries.contains(unknown)) {
+            unknown.tick();
         } else {
-            job.asking = false;
-            submit(job);
+            unknown.drain().forEach(this::submit); // These arrived just as their owner became known.
         }
     }
 
-    boolean isBacklogged(Claim claim) {
-        return owners.get(slot(claim) % owners.length()).isBacklogged();
-    }
-
-    /** Whether each node has been reached, or has been given up on for now. */
-    boolean hasSettled() {
-        return inUse.stream()
-                .allMatch(lane -> lane.link().wire() != null || lane.link().outage() != null);
-    }
-
-    List<String> outages() {
-        return log.current();
-    }
-
-    void laneChanged() {
-        if (!closed) {
-            log.update(inUse);
-        }
-    }
-
-    void located(List<Topology.Range> found) {
-        if (closed) {
-            return;
-        }
-        boolean complete = !inUse.contains(unknown);
-        if (found.equals(ranges) && complete && inUse.size() == lanes.size()) {
-            return;
-        }
-        ranges = found;
-        NodeQueue[] next = new NodeQueue[owners.length()];
-        Arrays.fill(next, unknown);
-        found.forEach(range -> Arrays.fill(next, range.first(), range.last() + 1, lane(range.primary())));
-        for (int slot = 0; slot < next.length; slot++) {
-            owners.set(slot, next[slot]);
-        }
-        inUse = Set.copyOf(Arrays.asList(next));
-        unknown.handOver(this::resubmit);
-        for (NodeQueue lane : List.copyOf(lanes.values())) {
-            if (inUse.contains(lane)) {
-                lane.link().connectIfDue();
-            } else if (lane.isIdle() || lane.link().outage() != null) {
-                lanes.remove(requireNonNull(lane.endpoint()));
-                lane.retire(this::resubmit);
-                lane.link().close();
-            }
-        }
-        laneChanged();
-    }
-
-    void notLocated(RedisFault fault) {
-        if (inUse.contains(unknown)) {
-            unknown.link().open(fault);
-        }
-    }
-
-    /** Sends again what Redis turned back without running it, and fails the rest. */
-    void onError(NodeQueue lane, List<? extends Operation> jobs, String error, boolean ranNothing) {
-        String[] words = error.split(" ", -1);
-        boolean failed = false;
-        for (Operation job : jobs) {
-            boolean bounced =
-                    ranNothing && job.subject() != null && ++job.bounces <= MOST_BOUNCES && bounce(lane, job, words);
-            if (!bounced) {
-                job.abandon(new RedisFault(error));
-                failed = true;
-            }
-        }
-        Claim subject = jobs.get(0).subject();
-        if (subject != null && failed && !ServerErrorTracker.isRedirect(error)) {
-            plant.rejections().report(requireNonNull(lane.endpoint()), subject, error);
-        }
-        if (locator != null && !words[0].equals("NOSCRIPT")) {
-            locator.doubt();
-        }
-        if (error.contains("READONLY")) {
-            plant.timer().execute(() -> reconnect(lane));
-        }
-    }
-
-    /** Gives refunds that are under way a moment, then fails what is left. */
-    void close() {
-        long start = System.nanoTime();
-        while (System.nanoTime() - start < DRAIN_NANOS
-                && !lanes.values().stream().allMatch(NodeQueue::isIdle)) {
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
-        }
-        CompletableFuture.runAsync(
-                        () -> {
-                            closed = true;
-                            all().forEach(lane -> {
-                                lane.retire(job -> job.abandon(new RedisFault("the application is shutting down")));
-                                lane.link().close();
-                            });
-                        },
-                        plant.timer())
-                .join();
-    }
-
-    private boolean bounce(NodeQueue lane, Operation job, String[] error) {
-        // Redis 6.2 answers ASK when any key of a call has left. Only a job that was alone knows that its own has.
-        if (error[0].equals("ASK") && !job.alone) {
-            job.alone = true;
-            submit(job);
-            return true;
-        }
-        switch (error[0]) {
-            case "NOSCRIPT" -> {
-                lane.forgetScripts();
-                lane.submit(job);
-            }
-            case "MOVED", "ASK" ->
-                plant.timer().execute(() -> {
-                    NodeQueue target = lane(requireNonNull(lane.endpoint()).resolve(error[2]));
-                    job.asking = error[0].equals("ASK");
-                    if (!job.asking) {
-                        owners.set(job.slot() % owners.length(), target);
-                        ranges = List.of();
-                    }
-                    target.link().connectIfDue();
-                    target.submit(job);
-                });
-            case "CROSSSLOT" -> {
-                slotted = true;
-                job.bounces = job.alone ? MOST_BOUNCES : job.bounces;
-                job.alone = true;
-                submit(job);
-            }
-            case "TRYAGAIN" -> {
-                job.alone = true;
-                plant.timer().schedule(() -> resubmit(job), TRY_AGAIN_MILLIS, TimeUnit.MILLISECONDS);
-            }
-            default -> {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    // The node has become a replica. Behind a DNS name or a proxy, a new connection leads to the new primary.
-    private void reconnect(NodeQueue lane) {
-        Connection wire = lane.link().wire();
-        if (wire != null && System.nanoTime() - lastReconnect > RECONNECT_NANOS) {
-            lastReconnect = System.nanoTime();
-            wire.close();
-        }
-    }
-
-    private void tick() {
-        if (closed) {
-            return;
-        }
-        all().forEach(lane -> lane.tick(armed));
-        if (!inUse.contains(unknown)) {
-            unknown.handOver(this::resubmit); // Jobs that arrived just as their owner became known.
-        }
-        if (locator != null) {
-            locator.tick(lanes.values(), !outages().isEmpty());
-        }
-        plant.rejections().tick();
-    }
-
-    private List<NodeQueue> all() {
-        List<NodeQueue> all = new ArrayList<>(lanes.values());
-        if (locator != null) {
-            all.addAll(locator.seeds());
-            if (closed || inUse.contains(unknown)) {
-                all.add(unknown);
-            }
-        }
-        return all;
-    }
-
-    private NodeQueue lane(Endpoint endpoint) {
-        return closed ? unknown : lanes.computeIfAbsent(endpoint, key -> new NodeQueue(key, plant, this));
+    /** Closes every connection, and passes on what is waiting and all that still arrives. */
+    void close(Consumer<Operation<?>> next) {
+        nodes().forEach(node -> node.retire(next));
+        unknown.retire(next);
     }
 }

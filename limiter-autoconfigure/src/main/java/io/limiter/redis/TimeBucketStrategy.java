@@ -14,11 +14,8 @@ final class TimeBucketStrategy extends PlainStrategy {
     private static final long LEAST_GRACE_MILLIS = 1000;
     private static final long MOST_GRACE_MILLIS = 60_000;
 
-    private final KeyFormat keys;
-
-    TimeBucketStrategy(KeyFormat keys, SlotRouter shards) {
-        super(shards);
-        this.keys = keys;
+    TimeBucketStrategy(KeyFormat keys, PipelinedClient client) {
+        super(keys, client);
     }
 
     @Override

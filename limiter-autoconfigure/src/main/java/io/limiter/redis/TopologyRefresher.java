@@ -2,98 +2,88 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps asking a Sentinel or Cluster node where the primaries are. It stays with one seed while all is well, and tries
- * the others in turn while it is not. Runs on the timer's thread.
+ * Keeps asking where the primaries are. It stays with one node while all is well, and tries the others in turn while
+ * it is not.
  */
 final class TopologyRefresher {
 
     private static final long EAGER_MILLIS = 200;
-    private static final long SENTINEL_MILLIS = 500;
-    private static final long CLUSTER_MILLIS = 5000;
+    private static final long CALM_MILLIS = 500;
+    private static final long CALM_CLUSTER_MILLIS = 5000;
 
-    private final Topology deployment;
-    private final Command question;
-    private final ConnectionContext plant;
-    private final SlotRouter shards;
-    private final List<NodeQueue> seeds;
-    private volatile boolean doubted = true;
-    private long millisSinceAsking = EAGER_MILLIS;
-    private int turn;
+    private final ConnectionContext context;
+    private @Nullable RedisFault failure;
+    private boolean doubted = true;
     private boolean asking;
+    private long askedAt = -EAGER_MILLIS;
+    private int turn;
+    private int misses;
 
-    TopologyRefresher(Topology deployment, Command question, ConnectionContext plant, SlotRouter shards) {
-        this.deployment = deployment;
-        this.question = question;
-        this.plant = plant;
-        this.shards = shards;
-        this.seeds = deployment.seeds().stream()
-                .map(seed -> new NodeQueue(seed, plant, shards))
-                .toList();
+    TopologyRefresher(ConnectionContext context) {
+        this.context = context;
     }
 
-    /** Something suggests that the primaries have changed. Any thread may say so. */
+    /** Something suggests that the primaries have changed. */
     void doubt() {
         doubted = true;
     }
 
-    List<NodeQueue> seeds() {
-        return seeds;
+    /** Why none of the nodes could say, or null if one could or some have yet to be asked. */
+    @Nullable
+    RedisFault failure() {
+        return failure;
     }
 
-    /** {@code others} are the known primaries, which on Cluster can answer as well as any seed. */
-    void tick(Collection<NodeQueue> others, boolean troubled) {
-        millisSinceAsking += ConnectionContext.TICK_MILLIS;
-        long calm = deployment.isCluster() ? CLUSTER_MILLIS : SENTINEL_MILLIS;
-        if (asking || millisSinceAsking < (troubled || doubted ? EAGER_MILLIS : calm)) {
-            return;
+    /** Completes with the primaries, or with none if it is not time to ask or nobody answers. */
+    CompletableFuture<List<Topology.Range>> refreshIfDue(Topology topology, List<NodeQueue> nodes, boolean troubled) {
+        long calm = topology.kind() == Topology.Kind.CLUSTER ? CALM_CLUSTER_MILLIS : CALM_MILLIS;
+        boolean inFirstRound = misses > 0 && failure == null;
+        if (asking || (!inFirstRound && context.now() - askedAt < (troubled || doubted ? EAGER_MILLIS : calm))) {
+            return CompletableFuture.completedFuture(List.of());
         }
-        List<NodeQueue> reachable = Stream.concat(
-                        seeds.stream(), deployment.isCluster() ? others.stream() : Stream.empty())
-                .filter(lane -> lane.link().wire() != null)
-                .toList();
-        if (!reachable.isEmpty()) {
-            turn = (turn + (troubled ? 1 : 0)) % reachable.size();
-            ask(reachable.get(turn));
-        } else if (seeds.stream().allMatch(seed -> seed.link().outage() != null)) {
-            shards.notLocated(requireNonNull(seeds.get(0).link().outage()));
+        List<NodeQueue> reachable =
+                nodes.stream().filter(node -> node.connection().isConnected()).toList();
+        if (reachable.isEmpty()) {
+            if (nodes.stream().allMatch(node -> node.connection().outage() != null)) {
+                failure = nodes.get(0).connection().outage();
+            }
+            return CompletableFuture.completedFuture(List.of());
         }
+        turn = (turn + (troubled || misses > 0 ? 1 : 0)) % reachable.size();
+        return ask(topology, reachable.get(turn), nodes.size());
     }
 
-    private void ask(NodeQueue seed) {
-        Endpoint endpoint = requireNonNull(seed.endpoint());
-        CommandOperation job = new CommandOperation(0, null, question);
+    private CompletableFuture<List<Topology.Range>> ask(Topology topology, NodeQueue node, int nodes) {
+        Endpoint endpoint = requireNonNull(node.endpoint());
         asking = true;
         doubted = false;
-        millisSinceAsking = 0;
-        seed.submit(job);
-        job.result()
-                .thenApply(replies -> deployment.primaries(endpoint, replies.get(0)))
-                .orTimeout(Math.max(1000, plant.timeout().toMillis()), TimeUnit.MILLISECONDS)
-                .whenCompleteAsync(
-                        (ranges, failure) -> {
+        askedAt = context.now();
+        return node.connection()
+                .ask(topology.question())
+                .thenApply(answer -> topology.primaries(endpoint, answer))
+                .orTimeout(Math.max(1000, context.timeoutMillis()), TimeUnit.MILLISECONDS)
+                .handleAsync(
+                        (ranges, thrown) -> {
                             asking = false;
-                            if (failure == null && !ranges.isEmpty()) {
-                                shards.located(ranges);
-                                return;
+                            if (thrown == null && !ranges.isEmpty()) {
+                                misses = 0;
+                                failure = null;
+                                return ranges;
                             }
-                            turn++;
                             doubted = true;
-                            if (failure != null || endpoint.sentinel() || deployment.isCluster()) {
-                                shards.notLocated(
-                                        failure != null
-                                                ? RedisFault.of(failure)
-                                                : new RedisFault(endpoint + " knows of no primary"));
-                            } else {
-                                millisSinceAsking =
-                                        EAGER_MILLIS; // A listed node that is a replica: try the next at once.
+                            if (++misses >= nodes) {
+                                failure = thrown != null
+                                        ? RedisFault.of(thrown)
+                                        : new RedisFault(endpoint + " knows of no primary");
                             }
+                            return List.of();
                         },
-                        plant.timer());
+                        context::execute);
     }
 }

@@ -1,8 +1,8 @@
 package io.limiter.redis;
 
+import io.limiter.redis.Operation.Delivery;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -13,11 +13,8 @@ final class TtlRepairStrategy extends PlainStrategy {
 
     private static final long NO_TTL = -1;
 
-    private final KeyFormat keys;
-
-    TtlRepairStrategy(KeyFormat keys, SlotRouter shards) {
-        super(shards);
-        this.keys = keys;
+    TtlRepairStrategy(KeyFormat keys, PipelinedClient client) {
+        super(keys, client);
     }
 
     @Override
@@ -29,15 +26,15 @@ final class TtlRepairStrategy extends PlainStrategy {
     public CompletionStage<Count> acquire(Claim claim) {
         String key = key(claim);
         long window = claim.limit().window().length().toMillis();
-        return increment(claim, key, Command.of("PTTL", key)).thenCompose(counted -> {
+        return increment(claim, key, Command.of("PTTL", key)).thenApply(counted -> {
             long ttl = counted.companion();
             if (ttl == NO_TTL || ttl > window) {
-                // The count stands even if this is lost: the next call tries again.
-                return send(claim, Command.of("PEXPIRE", key, window))
-                        .handle((done, lost) -> counted.toCount(claim, window));
+                // The caller need not wait for this. The count stands even if it is lost: the next call tries again.
+                send(Delivery.DURABLE, claim, key, Command.of("PEXPIRE", key, window));
+                return counted.toCount(claim, window);
             }
             // Redis keeps a key through the millisecond in which its TTL is 0.
-            return CompletableFuture.completedFuture(counted.toCount(claim, Math.min(window, Math.max(0, ttl) + 1)));
+            return counted.toCount(claim, Math.min(window, Math.max(0, ttl) + 1));
         });
     }
 }

@@ -80,6 +80,37 @@ class ClusterTest {
     }
 
     @BothClients
+    void oneNodeGivenAsHostAndPortIsTreatedAsTheClusterThatItIs(String client) {
+        RedisProcess replica = cluster.addReplicaOf(shards[1]);
+        try (App app = App.with(Sale.class)
+                .redis(shards[0].port())
+                .set("spring.data.redis.client-type=" + client)
+                .start()) {
+            Invariants.assertRecovered(app, shards);
+            shards[1].kill();
+            Tests.until(() -> app.faults().toString().contains(shards[1].address()));
+            Invariants.assertRecovered(app, shards[0], replica, shards[2]);
+            assertThat(replica.<Long>ask(redis -> redis.dbSize())).isPositive();
+        }
+    }
+
+    @Test
+    void aClusterThatHidesItsNodesIsCountedExactlyAndReported() {
+        cluster.shards.forEach(
+                shard -> shard.ask(redis -> redis.aclSetUser("app", "on", ">pw", "~*", "+@all", "-cluster")));
+        try (App app = App.with()
+                .redis(shards[0].port())
+                .set("spring.data.redis.username=app", "spring.data.redis.password=pw", "limiter.timeout=20s")
+                .start()) {
+            String limit = app.define("fixed-window", 2, HOUR);
+            assertThat(Tests.count(
+                            300, i -> app.limiter().tryAcquire(limit, i % 30).allowed()))
+                    .isEqualTo(60);
+            Tests.until(() -> app.faults().toString().contains("does not list its nodes"));
+        }
+    }
+
+    @BothClients
     void reshardingUnderLoadLosesAndDoublesNothing(String client) {
         try (App app = cluster.application(client).set("limiter.timeout=20s").start()) {
             long max = 1_000_000_000;

@@ -73,7 +73,7 @@ class LoadTest {
                                     turnedAway == null && decision.outcome() == Decision.Outcome.OUTAGE))
                     .toList();
             assertThat(calls.stream().filter(CompletableFuture::join).count()).isZero();
-            assertThat(app.faults()).isEmpty();
+            assertThat(app.faults()).allMatch(fault -> fault.contains("has more calls than"));
         }
     }
 

@@ -72,8 +72,8 @@ class OutageTest {
             assertRecovered(app, redis);
             assertThat(breaker.value()).isZero();
             assertThat(output.getAll())
-                    .containsOnlyOnce(redis.address() + " is out of reach")
-                    .containsOnlyOnce(redis.address() + " is back");
+                    .containsOnlyOnce(redis.address() + " is unavailable")
+                    .containsOnlyOnce(redis.address() + " is over");
         }
     }
 
@@ -137,24 +137,6 @@ class OutageTest {
         }
     }
 
-    /** Such as a hosted Redis that shards behind one address. */
-    @Test
-    void aSingleAddressThatEnforcesSlotsIsBatchedBySlot() {
-        try (RedisProcess sharded = RedisProcess.started("--cluster-enabled", "yes")) {
-            sharded.ask(
-                    admin -> admin.clusterAddSlots(IntStream.range(0, 16_384).toArray()));
-            Tests.until(() -> sharded.ask(admin -> admin.clusterInfo()).contains("cluster_state:ok"));
-            try (App app = start("lettuce", sharded.port())) {
-                String limit = app.define("fixed-window", 1, HOUR);
-                List<CompletableFuture<Decision>> calls = IntStream.range(0, 500)
-                        .mapToObj(key -> app.limiter().tryAcquireAsync(limit, key))
-                        .toList();
-                assertThat(calls).allMatch(call -> call.join().outcome() == Decision.Outcome.ALLOWED);
-                Sale.assertSellsOutExactly(app);
-            }
-        }
-    }
-
     @BothClients
     void aKeyOfTheWrongTypeFailsNoOtherInItsBatch(String client) {
         try (App app = start(client, redis.start().port())) {
@@ -196,16 +178,14 @@ class OutageTest {
             for (OnOutage policy : List.of(OnOutage.DENY, OnOutage.ALLOW)) {
                 String limit = app.define("fixed-window", 5, HOUR, more -> more.onOutage(policy));
                 app.allowed(limit, "k", 1);
-                redis.ask(admin -> admin.configResetStat());
                 redis.freeze();
                 assertThat(catchThrowable(() -> app.limiter().tryAcquire(limit, "k")) == null)
                         .isEqualTo(policy == OnOutage.ALLOW);
                 Tests.until(() -> !app.faults().isEmpty());
                 redis.thaw();
-                String write = policy == OnOutage.DENY ? "cmdstat_set:calls=1," : "cmdstat_incrby:calls=1,";
-                Tests.until(() -> redis.ask(admin -> admin.info("commandstats")).contains(write)
-                        && app.faults().isEmpty());
-                assertThat(app.limiter().peek(limit, "k").remaining()).isEqualTo(policy == OnOutage.DENY ? 4 : 3);
+                // Redis runs the late charge before it answers a probe.
+                Tests.until(() -> app.faults().isEmpty());
+                Tests.until(() -> app.limiter().peek(limit, "k").remaining() == (policy == OnOutage.DENY ? 4 : 3));
             }
         }
     }

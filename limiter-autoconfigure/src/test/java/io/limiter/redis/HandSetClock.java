@@ -1,7 +1,6 @@
 package io.limiter.redis;
 
 import io.limiter.RateLimit;
-import io.limiter.engine.Threads;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
@@ -23,7 +22,6 @@ final class HandSetClock implements AutoCloseable {
     static final long START = LocalDate.now(ZoneOffset.UTC).plusYears(3).toEpochDay() * 86_400_000_000L;
 
     private final String application = "clock-" + UUID.randomUUID().toString().substring(0, 8);
-    private final Threads threads = new Threads();
     private final AtomicInteger largestTrip = new AtomicInteger();
     private final RedisStore store;
     private final redis.clients.jedis.Jedis redis =
@@ -33,11 +31,16 @@ final class HandSetClock implements AutoCloseable {
         LettuceConnectionFactory factory =
                 new LettuceConnectionFactory(SharedRedis.ADDRESS.getHostString(), SharedRedis.ADDRESS.getPort());
         store = new RedisStore(
-                factory,
+                () -> factory,
                 new RedisStore.Settings("limiter", application, Duration.ofSeconds(20)),
-                threads.timer(),
-                (jobs, nanos) -> largestTrip.accumulateAndGet(jobs, Math::max),
                 new Scripts("local now_us = tonumber(redis.call('GET', '" + application + "'))\n"));
+        store.addListener(new ClientListener() {
+            @Override
+            public void onBatch(int operations, long nanos) {
+                largestTrip.accumulateAndGet(operations, Math::max);
+            }
+        });
+        store.client().awaitConnection();
         set(START);
     }
 
@@ -76,8 +79,7 @@ final class HandSetClock implements AutoCloseable {
 
     @Override
     public void close() {
-        store.close();
-        threads.close();
+        store.client().stop();
         redis.close();
     }
 }

@@ -16,6 +16,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -26,6 +27,7 @@ public final class FaultProxy implements AutoCloseable {
     private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
     private final AtomicReference<Trap> trap = new AtomicReference<>();
     private final InetSocketAddress target;
+    private volatile UnaryOperator<String> rewording = UnaryOperator.identity();
 
     public enum Fault {
         /** Commands before the chosen one arrive; it does not. */
@@ -74,6 +76,11 @@ public final class FaultProxy implements AutoCloseable {
         return next;
     }
 
+    /** Replaces what matches in Redis's replies. */
+    public void reword(String regex, String replacement) {
+        rewording = replies -> replies.replaceAll(regex, replacement);
+    }
+
     @Override
     public void close() throws IOException {
         server.close();
@@ -96,7 +103,10 @@ public final class FaultProxy implements AutoCloseable {
                 for (int n = redis.getInputStream().read(buffer);
                         n > 0 && !muted.get();
                         n = redis.getInputStream().read(buffer)) {
-                    client.getOutputStream().write(buffer, 0, n);
+                    client.getOutputStream()
+                            .write(rewording
+                                    .apply(new String(buffer, 0, n, StandardCharsets.ISO_8859_1))
+                                    .getBytes(StandardCharsets.ISO_8859_1));
                 }
             }
             return null;

@@ -6,7 +6,6 @@ import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -68,10 +67,7 @@ public final class RedisProcess implements AutoCloseable {
                 .redirectOutput(directory.resolve("log").toFile())
                 .start());
         Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
-        Tests.until(() -> {
-            new Socket(InetAddress.getLoopbackAddress(), port).close();
-            return true;
-        });
+        Tests.untilListening(port);
         return this;
     }
 

@@ -3,9 +3,14 @@ package io.limiter.support;
 import static org.awaitility.Awaitility.await;
 
 import io.limiter.RateLimitExceededException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
@@ -14,6 +19,7 @@ import java.util.concurrent.Future;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Waiting and racing, for all tests. */
 public final class Tests {
@@ -44,6 +50,21 @@ public final class Tests {
     /** Waits until the wall clock has reached this epoch millisecond. */
     public static void untilClock(long millis) {
         until(() -> System.currentTimeMillis() >= millis);
+    }
+
+    public static void untilListening(int port) {
+        until(() -> {
+            new Socket(InetAddress.getLoopbackAddress(), port).close();
+            return true;
+        });
+    }
+
+    /** A program on PATH, or where Debian keeps servers. */
+    public static Optional<Path> program(String name) {
+        return Stream.of((System.getenv("PATH") + ":/usr/sbin").split(":"))
+                .map(directory -> Path.of(directory, name))
+                .filter(Files::isExecutable)
+                .findFirst();
     }
 
     /** Runs the calls from many threads that start together, and returns their results in order. */
