@@ -8,7 +8,7 @@ import io.limiter.observe.LimiterHealth;
 import io.limiter.observe.LimiterMetrics;
 import io.limiter.observe.RateLimitsEndpoint;
 import io.limiter.redis.RedisStore;
-import io.limiter.redis.ClientListener;
+import io.limiter.redis.client.ClientListener;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.ObjectProvider;

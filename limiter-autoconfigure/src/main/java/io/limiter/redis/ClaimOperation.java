@@ -1,6 +1,8 @@
 package io.limiter.redis;
 
 import io.limiter.RateLimit;
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.CommandOperation;
 import io.limiter.spi.Claim;
 import java.util.List;
 import java.util.function.Supplier;

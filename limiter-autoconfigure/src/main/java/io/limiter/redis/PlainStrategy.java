@@ -2,7 +2,9 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import io.limiter.redis.Operation.Delivery;
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.Operation.Delivery;
+import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.spi.CounterStrategy;

@@ -1,5 +1,8 @@
 package io.limiter.redis;
 
+import io.limiter.redis.client.ClientListener;
+import io.limiter.redis.client.Fault;
+import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.CounterStrategy;
 import java.time.Duration;

@@ -1,5 +1,6 @@
 package io.limiter.redis;
 
+import io.limiter.redis.client.Fault;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import io.limiter.RateLimit;
 import io.limiter.Window;
+import io.limiter.redis.client.Command;
 import io.limiter.spi.Claim;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

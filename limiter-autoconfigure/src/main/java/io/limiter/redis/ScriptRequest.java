@@ -2,6 +2,9 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.Operation;
+import io.limiter.redis.client.Request;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.nio.ByteBuffer;

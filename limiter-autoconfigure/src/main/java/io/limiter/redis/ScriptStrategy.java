@@ -1,5 +1,8 @@
 package io.limiter.redis;
 
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.Operation;
+import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;

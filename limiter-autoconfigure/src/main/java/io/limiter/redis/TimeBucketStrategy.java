@@ -1,5 +1,7 @@
 package io.limiter.redis;
 
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.util.concurrent.CompletionStage;

@@ -1,6 +1,8 @@
 package io.limiter.redis;
 
-import io.limiter.redis.Operation.Delivery;
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.Operation.Delivery;
+import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.util.concurrent.CompletionStage;

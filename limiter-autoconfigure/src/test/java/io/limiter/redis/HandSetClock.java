@@ -1,6 +1,7 @@
 package io.limiter.redis;
 
 import io.limiter.RateLimit;
+import io.limiter.redis.client.ClientListener;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.limiter.RateLimit;
+import io.limiter.redis.client.Command;
+import io.limiter.redis.client.Request;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.support.AtomicStrategies;
