@@ -8,8 +8,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import org.HdrHistogram.Histogram;
 import org.HdrHistogram.Recorder;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -27,7 +30,7 @@ import org.openjdk.jmh.runner.IterationType;
 @SuppressWarnings("NullAway.Init") // JMH sets the parameters and calls the setup.
 public class Decisions {
 
-    /** Where the fork leaves what JMH does not carry: p99, Redis CPU per decision, and script calls a second. */
+    /** Where the fork leaves what JMH does not carry: the median wait, p99, Redis CPU per decision, and script calls a second. */
     static final Path EXTRAS = Path.of("benchmarks/target/extras");
 
     private static final Duration LONE_WARM_UP = Duration.ofSeconds(4);
@@ -44,7 +47,8 @@ public class Decisions {
 
     private final LongAdder admitted = new LongAdder();
     private final LongAdder refused = new LongAdder();
-    private final Recorder nanos = new Recorder(2);
+    private final Recorder nanos = new Recorder(3);
+    private final AtomicLong nextCall = new AtomicLong();
     private Redis redis;
     private Load chosen;
     private Contender limiter;
@@ -61,6 +65,7 @@ public class Decisions {
         users = IntStream.range(0, chosen.keys()).mapToObj(i -> "user-" + i).toArray(String[]::new);
         limiter = chosen.open(contender, redis);
         startedAt = System.nanoTime();
+        nextCall.set(startedAt);
         // One thread first: with many that never wait, two cores leave the compiler no time.
         while (System.nanoTime() - startedAt < LONE_WARM_UP.toNanos()) {
             decide();
@@ -69,6 +74,7 @@ public class Decisions {
 
     @Setup(Level.Iteration)
     public void mark(IterationParams iteration) {
+        nextCall.set(System.nanoTime());
         if (iteration.getType() == IterationType.MEASUREMENT && before == null) {
             nanos.reset();
             before = readings();
@@ -79,7 +85,11 @@ public class Decisions {
     public void decide() {
         ThreadLocalRandom random = ThreadLocalRandom.current();
         String user = users[chosen.pick(random)];
-        long start = random.nextInt(TIMED_ONE_IN) == 0 ? System.nanoTime() : 0;
+        long gap = chosen.gapNanos(random);
+        if (gap > 0) {
+            LockSupport.parkNanos(nextCall.addAndGet(gap) - System.nanoTime());
+        }
+        long start = gap > 0 || random.nextInt(TIMED_ONE_IN) == 0 ? System.nanoTime() : 0;
         boolean passed = limiter.admits().test(user);
         if (start != 0) {
             nanos.recordValue(System.nanoTime() - start);
@@ -96,10 +106,11 @@ public class Decisions {
         Programs.check(
                 chosen.isRight(admitted.sum(), refused.sum(), Duration.ofNanos(System.nanoTime() - startedAt)),
                 contender + " admitted " + admitted + " and refused " + refused);
+        Histogram waits = nanos.getIntervalHistogram();
         Files.writeString(
                 EXTRAS,
-                nanos.getIntervalHistogram().getValueAtPercentile(99) / 1e6 + " " + spent[2] * 1e6 / spent[1] + " "
-                        + spent[3] / spent[0]);
+                waits.getValueAtPercentile(50) / 1e6 + " " + waits.getValueAtPercentile(99) / 1e6 + " "
+                        + spent[2] * 1e6 / spent[1] + " " + spent[3] / spent[0]);
     }
 
     private double[] readings() {

@@ -6,6 +6,7 @@ import java.util.concurrent.ThreadLocalRandom;
 /** Who calls, and what the limit lets through. */
 enum Load {
     MANY("10,000 keys", 10_000, 1_000_000, Duration.ofDays(30)),
+    PACED("10,000 keys, 3,000 calls a second", 10_000, 1_000_000, Duration.ofDays(30)),
     MILLION("1,000,000 keys", 1_000_000, 1_000_000, Duration.ofDays(30)),
     SKEWED("1,000,000 keys, skewed", 1_000_000, 1_000_000_000, Duration.ofDays(30)),
     HOT("One key, admitted", 1, 1_000_000_000, Duration.ofDays(30)),
@@ -34,6 +35,11 @@ enum Load {
 
     Contender open(String contender, Redis redis) {
         return Contender.open(contender, redis, max, window);
+    }
+
+    /** The time from one call to the next, whoever makes it; 0 if each caller goes as fast as it can. */
+    long gapNanos(ThreadLocalRandom random) {
+        return this == PACED ? (long) (random.nextExponential() * 1e9 / 3000) : 0;
     }
 
     /** Skewed, the chance of key n falls as 1/n. */

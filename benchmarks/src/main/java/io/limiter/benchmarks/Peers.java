@@ -7,9 +7,11 @@ import io.github.bucket4j.BucketConfiguration;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
 import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.api.sync.RedisCommands;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -22,7 +24,6 @@ import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.core.StringRedisTemplate;
-import org.springframework.data.redis.core.script.RedisScript;
 
 /**
  * The peers, each called directly, with no aspect or expression in front. Their per-key objects are made once and kept,
@@ -30,11 +31,11 @@ import org.springframework.data.redis.core.script.RedisScript;
  */
 final class Peers {
 
-    private static final RedisScript<Long> COUNTER = RedisScript.of("""
+    private static final String COUNTER = """
             local count = redis.call('INCR', KEYS[1])
             if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
             return count
-            """, Long.class);
+            """;
 
     private Peers() {}
 
@@ -42,6 +43,7 @@ final class Peers {
         return switch (name) {
             case "bucket4j", "bucket4j-batching" -> bucket4j(redis, max, window, name.endsWith("batching"));
             case "redisson" -> redisson(redis, max, window);
+            case "lua" -> onLettuce(redis, max, window);
             default -> byHand(name, redis, max, window);
         };
     }
@@ -78,13 +80,21 @@ final class Peers {
         return new Contender(user -> limiters.computeIfAbsent(user, create).tryAcquire(), client::shutdown);
     }
 
+    private static Contender onLettuce(Redis redis, long max, Duration window) {
+        RedisClient client = RedisClient.create("redis://" + Redis.HOST + ":" + redis.port());
+        RedisCommands<String, String> commands = client.connect().sync();
+        String sha = commands.scriptLoad(COUNTER);
+        String millis = Long.toString(window.toMillis());
+        return new Contender(
+                user -> commands.<Long>evalsha(sha, ScriptOutputType.INTEGER, new String[] {key(user)}, millis) <= max,
+                client::shutdown);
+    }
+
     private static Contender byHand(String name, Redis redis, long max, Duration window) {
         LettuceConnectionFactory factory = new LettuceConnectionFactory(Redis.HOST, redis.port());
         factory.start();
         StringRedisTemplate template = new StringRedisTemplate(factory);
-        String millis = Long.toString(window.toMillis());
         ToLongFunction<String> count = switch (name) {
-            case "lua" -> key -> requireNonNull(template.execute(COUNTER, List.of(key), millis));
             case "incr-ttl" ->
                 key -> {
                     long used = requireNonNull(template.opsForValue().increment(key));

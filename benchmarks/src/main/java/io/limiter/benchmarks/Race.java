@@ -18,7 +18,13 @@ record Race(Load load, int threads, List<String> contenders) {
     private static final int WARM_UP_SECONDS = Integer.getInteger("warmup", 7);
     private static final int MEASURED_SECONDS = Integer.getInteger("measure", 4);
 
-    record Result(String contender, double perSecond, double p99Millis, double redisMicros, double scriptsPerSecond) {}
+    record Result(
+            String contender,
+            double perSecond,
+            double medianMillis,
+            double p99Millis,
+            double redisMicros,
+            double scriptsPerSecond) {}
 
     Race(Load load, int threads, String... contenders) {
         this(load, threads, List.of(contenders));
@@ -53,7 +59,7 @@ record Race(Load load, int threads, List<String> contenders) {
                     .splitAsStream(Files.readString(Decisions.EXTRAS))
                     .mapToDouble(Double::parseDouble)
                     .toArray();
-            Result result = new Result(contender, perSecond, extras[0], extras[1], extras[2]);
+            Result result = new Result(contender, perSecond, extras[0], extras[1], extras[2], extras[3]);
             System.out.println(title() + ": " + result);
             results.add(result);
         }

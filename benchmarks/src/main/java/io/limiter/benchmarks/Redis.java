@@ -1,8 +1,10 @@
 package io.limiter.benchmarks;
 
+import io.limiter.relay.LatencyRelay;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -10,8 +12,16 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import redis.clients.jedis.Jedis;
 
-/** The Redis of a run, on loopback: one node, or the shards of a Cluster. */
-record Redis(List<Integer> ports) {
+/**
+ * The Redis of a run, on loopback: one node, or the shards of a Cluster.
+ *
+ * @param port where the limiters connect, which may be a relay
+ */
+record Redis(int port, List<Integer> ports) {
+
+    Redis(List<Integer> ports) {
+        this(ports.get(0), ports);
+    }
 
     static final String HOST = "127.0.0.1";
 
@@ -45,16 +55,18 @@ record Redis(List<Integer> ports) {
     }
 
     static Redis parse(String text) {
-        return new Redis(
-                Pattern.compile("-").splitAsStream(text).map(Integer::valueOf).toList());
+        List<Integer> all =
+                Pattern.compile("-").splitAsStream(text).map(Integer::valueOf).toList();
+        return new Redis(all.get(0), all.subList(1, all.size()));
     }
 
     String format() {
-        return ports.stream().map(String::valueOf).collect(Collectors.joining("-"));
+        return port + "-" + ports.stream().map(String::valueOf).collect(Collectors.joining("-"));
     }
 
-    int port() {
-        return ports.get(0);
+    /** The same node, so much further away, for as long as this JVM runs. */
+    Redis delayedBy(Duration delay) throws IOException {
+        return new Redis(new LatencyRelay(port, delay).port(), ports);
     }
 
     boolean isCluster() {

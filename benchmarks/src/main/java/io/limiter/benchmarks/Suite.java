@@ -1,17 +1,20 @@
 package io.limiter.benchmarks;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import org.openjdk.jmh.runner.RunnerException;
 
 /**
  * Runs the parts that its arguments name, or all of them, and writes their tables into docs/performance.md. An
  * argument such as {@code MANY:64:lua,annotation/fixed-window} or {@code http:mvc} runs just that, and only prints.
+ * With {@code far:} in front, Redis is 1 ms away.
  */
 public final class Suite {
 
-    private static final List<String> PARTS =
-            List.of("headline", "strategies", "wide", "cluster", "http", "memory", "holds", "outage", "startup");
+    private static final List<String> PARTS = List.of(
+            "headline", "network", "strategies", "wide", "cluster", "http", "memory", "holds", "outage", "startup");
+    private static final Duration NETWORK_DELAY = Duration.ofMillis(1);
     private static final String OURS = "annotation/fixed-window";
     private static final String BATCHING = "bucket4j-batching";
 
@@ -21,6 +24,13 @@ public final class Suite {
             new Race(Load.EXHAUSTED, 64, BATCHING, "lua", OURS),
             new Race(Load.MANY, 1, "bucket4j", "lua", OURS));
 
+    private static final List<Race> NETWORK = List.of(
+            new Race(Load.MANY, 64, BATCHING, "lua", OURS),
+            new Race(Load.MANY, 8, BATCHING, "lua", OURS),
+            new Race(Load.PACED, 64, BATCHING, "lua", OURS),
+            new Race(Load.HOT, 64, BATCHING, "lua", OURS, "prefetch/fixed-window"),
+            new Race(Load.EXHAUSTED, 64, BATCHING, "lua", OURS),
+            new Race(Load.MANY, 1, "bucket4j", "lua", OURS));
     private static final List<Race> STRATEGIES = List.of(
             new Race(
                     Load.MANY,
@@ -97,6 +107,8 @@ public final class Suite {
                 cluster.stop();
                 yield table;
             }
+            case "network" -> races(NETWORK, redis.delayedBy(NETWORK_DELAY), chart);
+            case "far" -> run(part.substring("far:".length()), redis.delayedBy(NETWORK_DELAY));
             case "strategies" -> races(STRATEGIES, redis, chart);
             case "wide" -> races(WIDE, redis, chart);
             case "http" -> new HttpRace(redis).run(server -> words.length == 1 || words[1].equals(server));
@@ -114,7 +126,14 @@ public final class Suite {
 
     private static Table races(List<Race> races, Redis redis, Chart chart) throws IOException, RunnerException {
         Table table = new Table(
-                "Workload", "Limiter", "Decisions/s", "Ratio", "p99 ms", "Redis CPU µs each", "Script calls/s");
+                "Workload",
+                "Limiter",
+                "Decisions/s",
+                "Ratio",
+                "Median ms",
+                "p99 ms",
+                "Redis CPU µs each",
+                "Script calls/s");
         for (Race race : races) {
             List<Race.Result> results = race.run(redis);
             chart.add(race.title(), results);
@@ -124,6 +143,7 @@ public final class Suite {
                         label(result.contender()),
                         Math.round(result.perSecond()),
                         result.perSecond() / results.get(0).perSecond(),
+                        result.medianMillis(),
                         result.p99Millis(),
                         result.redisMicros(),
                         Math.round(result.scriptsPerSecond()));
