@@ -172,6 +172,13 @@
       <artifactId>redisson-spring-data-35</artifactId>
       <version>3.52.0</version>
       <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <!-- With it, Boot would choose Redisson as every test application's cache. -->
+          <groupId>javax.cache</groupId>
+          <artifactId>cache-api</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.testcontainers</groupId>

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.redisson.spring.data.connection.RedissonConnectionFactory;
 import org.springframework.boot.actuate.autoconfigure.data.redis.RedisHealthContributorAutoConfiguration;
 import org.springframework.boot.actuate.autoconfigure.data.redis.RedisReactiveHealthContributorAutoConfiguration;
 import org.springframework.boot.actuate.autoconfigure.endpoint.EndpointAutoConfiguration;
@@ -64,11 +65,12 @@ class GuestTest {
                     "management.endpoint.health.show-components=always",
                     "spring.data.redis.host=127.0.0.1",
                     "spring.data.redis.port=" + REDIS.port());
-    private final ApplicationContextRunner declaresRedis = bare.withUserConfiguration(Application.class);
+    private final ApplicationContextRunner declaresRedis = bare.withUserConfiguration(Application.class)
+            .withClassLoader(new FilteredClassLoader(RedissonConnectionFactory.class));
     private final ApplicationContextRunner declaresCaffeine =
-            declaresRedis.withClassLoader(new FilteredClassLoader(Marshaller.class));
-    private final ApplicationContextRunner declaresNothing =
-            declaresRedis.withClassLoader(new FilteredClassLoader(Marshaller.class, CanIgnoreReturnValue.class));
+            declaresRedis.withClassLoader(new FilteredClassLoader(RedissonConnectionFactory.class, Marshaller.class));
+    private final ApplicationContextRunner declaresNothing = declaresRedis.withClassLoader(
+            new FilteredClassLoader(RedissonConnectionFactory.class, Marshaller.class, CanIgnoreReturnValue.class));
 
     @AfterAll
     static void stopRedis() {
@@ -113,7 +115,7 @@ class GuestTest {
     @Test
     void springOxmAloneDoesNotCountAsDeclaringRedis() {
         declaresRedis
-                .withClassLoader(new FilteredClassLoader(Token.class))
+                .withClassLoader(new FilteredClassLoader(RedissonConnectionFactory.class, Token.class))
                 .run(context -> assertThat(context).hasSingleBean(CaffeineCacheManager.class));
     }
 
@@ -232,7 +234,7 @@ class GuestTest {
     @Test
     void aSliceThatImportsBootsRedisGetsIt() {
         bare.withUserConfiguration(RedisSlice.class)
-                .withClassLoader(new FilteredClassLoader(Marshaller.class))
+                .withClassLoader(new FilteredClassLoader(RedissonConnectionFactory.class, Marshaller.class))
                 .run(context -> assertThat(context).hasSingleBean(StringRedisTemplate.class));
     }
 
