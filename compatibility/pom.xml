@@ -23,6 +23,7 @@
     <module>operated</module>
     <module>cached</module>
     <module>redis</module>
+    <module>redisson</module>
   </modules>
 
   <build>
