@@ -1,6 +1,6 @@
 package io.limiter.aop;
 
-import io.limiter.engine.Verdict;
+import io.limiter.engine.DefaultAcquisition;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +11,7 @@ final class BlockingFlow implements Flow {
     @Override
     public @Nullable Object run(LimitedCall.Intercepted intercepted) throws Throwable {
         LimitedCall call = intercepted.begin(intercepted.currentRequest());
-        Verdict verdict = call.decide();
+        DefaultAcquisition verdict = call.decide();
         Object result;
         try {
             result = call.answer(verdict);

@@ -67,7 +67,7 @@ final class Expressions {
     }
 
     /** A literal key that starts like a variable has most likely lost its {@code #}, and would limit everyone as one. */
-    Formula literal(String key) {
+    AttributeExpression literal(String key) {
         String start = key.split("\\.", 2)[0];
         if (parameters.containsKey(start) || Variables.OF_REQUEST.contains(start)) {
             throw new InvalidLimitException(
@@ -75,12 +75,12 @@ final class Expressions {
                             + start + ".",
                     "Write \"#" + key + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
         }
-        return new Formula("key", key, variables -> key);
+        return new AttributeExpression("key", key, variables -> key);
     }
 
     /** Null for an attribute that is not set. */
     @Nullable
-    Formula parse(String attribute, String text) {
+    AttributeExpression parse(String attribute, String text) {
         if (text.isEmpty()) {
             return null;
         }
@@ -91,7 +91,7 @@ final class Expressions {
             // Most keys are one variable, and SpEL's bookkeeping for it is shared by all threads.
             String name = expression.getAST().toStringAST().substring(1);
             boolean bare = expression.getAST() instanceof VariableReference;
-            return new Formula(
+            return new AttributeExpression(
                     attribute, text, bare ? variables -> variables.lookupVariable(name) : expression::getValue);
         } catch (ParseException | IllegalStateException | IllegalArgumentException e) {
             if (e instanceof InvalidLimitException mistake) {

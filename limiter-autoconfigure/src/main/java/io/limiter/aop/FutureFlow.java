@@ -1,7 +1,7 @@
 package io.limiter.aop;
 
 import io.limiter.InvalidCallException;
-import io.limiter.engine.Verdict;
+import io.limiter.engine.DefaultAcquisition;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
@@ -18,7 +18,7 @@ final class FutureFlow implements Flow {
         try {
             LimitedCall call = intercepted.begin(intercepted.currentRequest());
             Executor executor = call.eventLoopOr(intercepted.engine().callbacks());
-            CompletableFuture<Verdict> verdict = call.decideAsync(executor);
+            CompletableFuture<DefaultAcquisition> verdict = call.decideAsync(executor);
             cancelWith(answer, verdict);
             verdict.whenComplete((decided, failure) -> {
                 if (failure != null) {
@@ -50,9 +50,9 @@ final class FutureFlow implements Flow {
         return settled;
     }
 
-    private static CompletionStage<?> start(LimitedCall call, Verdict verdict) {
+    private static CompletionStage<?> start(LimitedCall call, DefaultAcquisition verdict) {
         try {
-            return Refusal.thrown(call.answer(verdict)) instanceof CompletionStage<?> stage
+            return DeferredThrow.thrown(call.answer(verdict)) instanceof CompletionStage<?> stage
                     ? stage
                     : CompletableFuture.completedFuture(null);
         } catch (Throwable failure) {

@@ -3,9 +3,9 @@ package io.limiter.aop;
 import io.limiter.Charge;
 import io.limiter.RateLimitExceededException;
 import io.limiter.engine.Ask;
-import io.limiter.engine.Engine;
-import io.limiter.engine.Ruling;
-import io.limiter.engine.Verdict;
+import io.limiter.engine.DefaultAcquisition;
+import io.limiter.engine.Enforcer;
+import io.limiter.engine.Permit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -18,18 +18,19 @@ import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 /** One call of a limited method: what it asks, how it is turned away, and which permits its outcome gives back. */
 final class LimitedCall {
 
-    private final Engine engine;
-    private final @Nullable Web web;
+    private final Enforcer engine;
+    private final @Nullable WebStack web;
     private final LimitedMethod method;
     private final ProxyMethodInvocation invocation;
     private final @Nullable Request request;
     private final List<Ask> asks;
-    private final List<Site> askers;
-    private List<Ruling> refundable = List.of();
+    private final List<LimitOperation> askers;
+    private List<Permit> refundable = List.of();
     private long failedBits;
 
     /** A call that has been intercepted. A reactive one is begun once for each subscription. */
-    record Intercepted(Engine engine, @Nullable Web web, LimitedMethod method, ProxyMethodInvocation invocation) {
+    record Intercepted(
+            Enforcer engine, @Nullable WebStack web, LimitedMethod method, ProxyMethodInvocation invocation) {
 
         @Nullable
         Request currentRequest() {
@@ -50,7 +51,7 @@ final class LimitedCall {
         this.request = request;
         this.asks = new ArrayList<>(method.sites().size());
         this.askers = new ArrayList<>(method.sites().size());
-        for (Site site : method.sites()) {
+        for (LimitOperation site : method.sites()) {
             Ask ask = site.ask(invocation.getArguments(), request);
             if (ask != null) {
                 asks.add(ask);
@@ -65,20 +66,20 @@ final class LimitedCall {
         return loop == null ? otherwise : loop;
     }
 
-    Verdict decide() {
-        return asks.isEmpty() ? Verdict.UNLIMITED : engine.decide(asks);
+    DefaultAcquisition decide() {
+        return asks.isEmpty() ? DefaultAcquisition.UNLIMITED : engine.decide(asks);
     }
 
     /** A request's own thread waits for the decision, because the method may need what is bound to that thread. */
-    CompletableFuture<Verdict> decideAsync(Executor executor) {
+    CompletableFuture<DefaultAcquisition> decideAsync(Executor executor) {
         return asks.isEmpty() || (request != null && request.ownsThread())
                 ? CompletableFuture.completedFuture(decide())
                 : engine.decideAsync(asks, executor);
     }
 
-    /** Runs the method or its fallback, or else returns a {@link Refusal}. */
+    /** Runs the method or its fallback, or else returns a {@link DeferredThrow}. */
     @Nullable
-    Object answer(Verdict verdict) throws Throwable {
+    Object answer(DefaultAcquisition verdict) throws Throwable {
         RuntimeException refusal = verdict.unavailable();
         if (refusal == null && request != null) {
             request.show(verdict.rulings());
@@ -89,7 +90,7 @@ final class LimitedCall {
             return ExposeInvocationInterceptor.INSTANCE.invoke(invocation.invocableClone());
         }
         if (refusal == null) {
-            for (Ruling ruling : verdict.rulings()) {
+            for (Permit ruling : verdict.rulings()) {
                 Fallback fallback = siteOf(ruling).fallback();
                 if (fallback != null) {
                     return fallback.invoke(invocation, ruling);
@@ -101,7 +102,7 @@ final class LimitedCall {
         if (request != null) {
             request.refusedWith(refusal);
         }
-        return new Refusal(refusal);
+        return new DeferredThrow(refusal);
     }
 
     /** Whether the method has run under a limit whose charge depends on the outcome. */
@@ -128,7 +129,7 @@ final class LimitedCall {
         boolean error = (web != null && web.isError(method.method(), method.type(), result))
                 || (request != null && request.status() >= 400);
         for (int i = 0; i < refundable.size(); i++) {
-            Ruling ruling = refundable.get(i);
+            Permit ruling = refundable.get(i);
             if (error
                     || siteOf(ruling)
                             .isFailure(
@@ -151,7 +152,7 @@ final class LimitedCall {
 
     /** Gives back what the outcome calls for, and waits for it, so that the caller's next try finds the permits. */
     void settle() {
-        List<Ruling> due = refundsDue();
+        List<Permit> due = refundsDue();
         if (!due.isEmpty()) {
             engine.giveBack(due);
         }
@@ -161,8 +162,8 @@ final class LimitedCall {
         return engine.giveBackAsync(refundsDue(), executor);
     }
 
-    private List<Ruling> refundsDue() {
-        List<Ruling> due = new ArrayList<>(refundable.size());
+    private List<Permit> refundsDue() {
+        List<Permit> due = new ArrayList<>(refundable.size());
         for (int i = 0; i < refundable.size(); i++) {
             boolean failed = (failedBits & (1L << i)) != 0;
             if (failed == (refundable.get(i).limit().charge() == Charge.ON_SUCCESS)) {
@@ -172,8 +173,8 @@ final class LimitedCall {
         return due;
     }
 
-    private void keepRefundable(Verdict verdict) {
-        for (Ruling ruling : verdict.rulings()) {
+    private void keepRefundable(DefaultAcquisition verdict) {
+        for (Permit ruling : verdict.rulings()) {
             if (ruling.limit().charge() != Charge.ALWAYS) {
                 if (refundable.isEmpty()) {
                     refundable = new ArrayList<>(asks.size());
@@ -183,7 +184,7 @@ final class LimitedCall {
         }
     }
 
-    private Site siteOf(Ruling ruling) {
+    private LimitOperation siteOf(Permit ruling) {
         return askers.get(asks.indexOf(ruling.ask()));
     }
 }

@@ -6,8 +6,8 @@ import io.limiter.InvalidLimitException;
 import io.limiter.OnOutage;
 import io.limiter.RateLimited;
 import io.limiter.Window;
+import io.limiter.engine.ActiveLimit;
 import io.limiter.engine.Durations;
-import io.limiter.engine.Rule;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.ZoneId;
@@ -51,7 +51,7 @@ public final class LimitedMethods {
 
         void declare(List<Declaration> declarations);
 
-        Supplier<Rule> follow(String name);
+        Supplier<ActiveLimit> follow(String name);
     }
 
     public LimitedMethods(
@@ -139,8 +139,8 @@ public final class LimitedMethods {
         }
     }
 
-    private Site site(Annotated limit, String name) {
-        Site site = new Site(
+    private LimitOperation site(Annotated limit, String name) {
+        LimitOperation site = new LimitOperation(
                 limit,
                 catalog.follow(name),
                 shared,

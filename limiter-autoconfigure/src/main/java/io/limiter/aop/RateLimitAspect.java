@@ -2,7 +2,7 @@ package io.limiter.aop;
 
 import static java.util.Objects.requireNonNull;
 
-import io.limiter.engine.Engine;
+import io.limiter.engine.Enforcer;
 import java.lang.reflect.Method;
 import java.util.function.BiPredicate;
 import java.util.function.Supplier;
@@ -31,10 +31,10 @@ public final class RateLimitAspect implements Ordered {
             "execution(@io.limiter.RateLimited * *(..)) || execution(@io.limiter.RateLimited.List * *(..))";
 
     private final LimitedMethods methods;
-    private final Engine engine;
-    private final @Nullable Web web;
+    private final Enforcer engine;
+    private final @Nullable WebStack web;
 
-    public RateLimitAspect(LimitedMethods methods, Engine engine, @Nullable Web web) {
+    public RateLimitAspect(LimitedMethods methods, Enforcer engine, @Nullable WebStack web) {
         this.methods = methods;
         this.engine = engine;
         this.web = web;
@@ -50,9 +50,9 @@ public final class RateLimitAspect implements Ordered {
                 invocation -> aspect.get().intercept(invocation));
     }
 
-    /** Stands just outside the aspect, and throws the {@link Refusal} that it returns. */
+    /** Stands just outside the aspect, and throws the {@link DeferredThrow} that it returns. */
     public static Advisor advisorForRefusals() {
-        return advisor(ORDER - 1, (method, type) -> true, invocation -> Refusal.thrown(invocation.proceed()));
+        return advisor(ORDER - 1, (method, type) -> true, invocation -> DeferredThrow.thrown(invocation.proceed()));
     }
 
     /** Proceeds through Spring's invocation rather than the join point, as that can be resumed on another thread. */

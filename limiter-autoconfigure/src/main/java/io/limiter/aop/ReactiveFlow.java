@@ -3,7 +3,7 @@ package io.limiter.aop;
 import static java.util.Objects.requireNonNull;
 
 import io.limiter.InvalidLimitException;
-import io.limiter.engine.Verdict;
+import io.limiter.engine.DefaultAcquisition;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -29,7 +29,7 @@ final class ReactiveFlow implements Flow {
     }
 
     /** An admitted or refused call, and where it continues after talking to Redis. */
-    private record Decided(LimitedCall call, Verdict verdict, Executor executor) {}
+    private record Decided(LimitedCall call, DefaultAcquisition verdict, Executor executor) {}
 
     @Override
     public Object run(LimitedCall.Intercepted intercepted) {
@@ -81,7 +81,7 @@ final class ReactiveFlow implements Flow {
 
     private Publisher<Object> body(Decided decided) {
         try {
-            return adapter.toPublisher(Refusal.thrown(decided.call.answer(decided.verdict)));
+            return adapter.toPublisher(DeferredThrow.thrown(decided.call.answer(decided.verdict)));
         } catch (Throwable failure) {
             return Mono.error(failure);
         }

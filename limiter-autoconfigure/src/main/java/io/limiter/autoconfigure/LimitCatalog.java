@@ -4,10 +4,10 @@ import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
 import io.limiter.aop.Declaration;
 import io.limiter.aop.LimitedMethods;
+import io.limiter.engine.ActiveLimit;
 import io.limiter.engine.Durations;
-import io.limiter.engine.Limits;
+import io.limiter.engine.LimitRegistry;
 import io.limiter.engine.Names;
-import io.limiter.engine.Rule;
 import io.limiter.engine.Strategies;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -33,13 +33,13 @@ final class LimitCatalog implements LimitedMethods.Catalog {
     private final Map<String, List<Declaration>> declared = new ConcurrentHashMap<>();
     private final Lock changing = new ReentrantLock();
     private final Strategies strategies;
-    private final Limits limits;
+    private final LimitRegistry limits;
     private LimiterProperties properties;
 
     /** What was last made here. A limit is put in force only when that changes, so tuning from code survives. */
     private final Map<String, RateLimit> made = new HashMap<>();
 
-    LimitCatalog(LimiterProperties properties, Strategies strategies, Limits limits) {
+    LimitCatalog(LimiterProperties properties, Strategies strategies, LimitRegistry limits) {
         this.properties = properties;
         this.strategies = strategies;
         this.limits = limits;
@@ -60,7 +60,7 @@ final class LimitCatalog implements LimitedMethods.Catalog {
     }
 
     @Override
-    public Supplier<Rule> follow(String name) {
+    public Supplier<ActiveLimit> follow(String name) {
         return limits.follow(name);
     }
 
@@ -100,7 +100,7 @@ final class LimitCatalog implements LimitedMethods.Catalog {
                 names.add(name);
             }
         });
-        List<Rule> changed = names.stream()
+        List<ActiveLimit> changed = names.stream()
                 .map(name -> make(name, configured.get(Names.relaxed(name)), next))
                 .filter(rule -> !rule.limit().equals(made.get(rule.limit().name())))
                 .toList();
@@ -109,7 +109,7 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         properties = next;
     }
 
-    private Rule make(String name, LimiterProperties.@Nullable Limit settings, LimiterProperties general) {
+    private ActiveLimit make(String name, LimiterProperties.@Nullable Limit settings, LimiterProperties general) {
         List<Declaration> declarations = declared.getOrDefault(name, List.of());
         try {
             RateLimit.Builder limit = RateLimit.builder(name).strategy(general.strategy());

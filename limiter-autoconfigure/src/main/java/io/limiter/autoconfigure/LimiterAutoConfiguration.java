@@ -5,10 +5,10 @@ import io.limiter.InMemoryCounters;
 import io.limiter.RateLimiter;
 import io.limiter.aop.LimitedMethods;
 import io.limiter.aop.RateLimitAspect;
-import io.limiter.aop.Web;
+import io.limiter.aop.WebStack;
 import io.limiter.engine.DefaultRateLimiter;
-import io.limiter.engine.Engine;
-import io.limiter.engine.Limits;
+import io.limiter.engine.Enforcer;
+import io.limiter.engine.LimitRegistry;
 import io.limiter.engine.Strategies;
 import io.limiter.engine.Threads;
 import io.limiter.spi.CounterStrategy;
@@ -88,14 +88,14 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
-    Limits limiterLimits(Configured configured, Strategies strategies, ObjectProvider<LimitedMethods> methods) {
+    LimitRegistry limiterLimits(Configured configured, Strategies strategies, ObjectProvider<LimitedMethods> methods) {
         Supplier<LimitedMethods> all = SingletonSupplier.of(methods::getObject);
-        return new Limits(
+        return new LimitRegistry(
                 strategies, configured.properties.enabled(), () -> all.get().scanOnce());
     }
 
     @Bean
-    LimitCatalog limiterCatalog(Configured configured, Strategies strategies, Limits limits) {
+    LimitCatalog limiterCatalog(Configured configured, Strategies strategies, LimitRegistry limits) {
         return new LimitCatalog(configured.properties, strategies, limits);
     }
 
@@ -111,15 +111,15 @@ public class LimiterAutoConfiguration {
     /** Depends on the backend so that it closes first: waiting calls end before their connection does. */
     @Bean
     @DependsOn("limiterBackend")
-    Engine limiterEngine(Configured configured, Threads threads, Listeners listeners) {
+    Enforcer limiterEngine(Configured configured, Threads threads, Listeners listeners) {
         LimiterProperties properties = configured.properties;
-        Engine.Settings settings = new Engine.Settings(
+        Enforcer.Settings settings = new Enforcer.Settings(
                 properties.timeout(),
                 properties.onOutage(),
                 properties.refusalCache().ttl(),
                 properties.refusalCache().size(),
                 properties.maxWaiters());
-        return new Engine(
+        return new Enforcer(
                 settings, threads, listeners.all, () -> REACTOR_PRESENT && Schedulers.isInNonBlockingThread());
     }
 
@@ -134,13 +134,13 @@ public class LimiterAutoConfiguration {
     /** Not named rateLimiter, which applications often use for a bean of another library's. */
     @Bean
     @ConditionalOnMissingBean
-    RateLimiter limiterRateLimiter(Limits limits, Engine engine) {
+    RateLimiter limiterRateLimiter(LimitRegistry limits, Enforcer engine) {
         return new DefaultRateLimiter(limits, engine);
     }
 
     @Bean
     @ConditionalOnProperty(name = "limiter.store", havingValue = "memory")
-    InMemoryCounters limiterInMemoryCounters(Backend backend, Engine engine) {
+    InMemoryCounters limiterInMemoryCounters(Backend backend, Enforcer engine) {
         return () -> {
             backend.memory().clear();
             engine.forgetRefusals();
@@ -148,7 +148,7 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
-    RateLimitAspect limiterAspect(LimitedMethods methods, Engine engine, ObjectProvider<Web> web) {
+    RateLimitAspect limiterAspect(LimitedMethods methods, Enforcer engine, ObjectProvider<WebStack> web) {
         return new RateLimitAspect(methods, engine, web.getIfAvailable());
     }
 
@@ -174,8 +174,8 @@ public class LimiterAutoConfiguration {
     SmartInitializingSingleton limiterStartup(
             LimitedMethods methods,
             LimitCatalog catalog,
-            Limits limits,
-            Engine engine,
+            LimitRegistry limits,
+            Enforcer engine,
             Backend backend,
             Listeners listeners,
             ObjectProvider<DecisionListener> listenerBeans) {

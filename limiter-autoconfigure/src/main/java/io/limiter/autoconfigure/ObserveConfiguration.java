@@ -1,8 +1,8 @@
 package io.limiter.autoconfigure;
 
 import io.limiter.RateLimiter;
-import io.limiter.engine.Engine;
-import io.limiter.engine.Limits;
+import io.limiter.engine.Enforcer;
+import io.limiter.engine.LimitRegistry;
 import io.limiter.engine.Strategies;
 import io.limiter.observe.LimiterHealth;
 import io.limiter.observe.LimiterMetrics;
@@ -94,7 +94,8 @@ class ObserveConfiguration {
 
         @Bean
         @ConditionalOnAvailableEndpoint
-        RateLimitsEndpoint limiterEndpoint(Limits limits, Engine engine, RateLimiter limiter, LimitCatalog catalog) {
+        RateLimitsEndpoint limiterEndpoint(
+                LimitRegistry limits, Enforcer engine, RateLimiter limiter, LimitCatalog catalog) {
             return new RateLimitsEndpoint(limits, engine, limiter, catalog::methodsOf);
         }
     }

@@ -4,7 +4,7 @@ import io.limiter.RateLimit;
 import io.limiter.spi.Claim;
 
 /** What one call asks of one limit. */
-public record Ask(Rule rule, Claim claim) {
+public record Ask(ActiveLimit rule, Claim claim) {
 
     RateLimit limit() {
         return claim.limit();

@@ -19,10 +19,10 @@ final class Attempt {
 
     private final Counters counters;
     private final List<List<Ask>> steps;
-    private final List<Ruling> rulings;
+    private final List<Permit> rulings;
     private final long startedAt;
     private final long due;
-    private final CompletableFuture<Verdict> verdict = new CompletableFuture<>();
+    private final CompletableFuture<DefaultAcquisition> verdict = new CompletableFuture<>();
     private boolean refused;
     private @Nullable RateLimiterUnavailableException unavailable;
 
@@ -37,12 +37,12 @@ final class Attempt {
         }
     }
 
-    static CompletableFuture<Verdict> start(Counters counters, List<Ask> asks) {
+    static CompletableFuture<DefaultAcquisition> start(Counters counters, List<Ask> asks) {
         long now = System.nanoTime();
         for (Ask ask : asks) {
             Count remembered = counters.refusals().fresh(ask, now);
             if (remembered != null) {
-                return CompletableFuture.completedFuture(fromMemory(counters, asks, Ruling.of(ask, remembered), now));
+                return CompletableFuture.completedFuture(fromMemory(counters, asks, Permit.of(ask, remembered), now));
             }
         }
         Attempt attempt = new Attempt(counters, asks, now);
@@ -51,20 +51,20 @@ final class Attempt {
     }
 
     // The other limits may call for a longer wait.
-    private static Verdict fromMemory(Counters counters, List<Ask> asks, Ruling refusal, long now) {
-        List<Ruling> refusals = new ArrayList<>(asks.size());
+    private static DefaultAcquisition fromMemory(Counters counters, List<Ask> asks, Permit refusal, long now) {
+        List<Permit> refusals = new ArrayList<>(asks.size());
         refusals.add(refusal);
         for (Ask ask : asks) {
             if (!ask.equals(refusal.ask())) {
                 Count known = ask.isHopeless()
-                        ? Ruling.hopeless(Ruling.untouched(ask))
+                        ? Permit.hopeless(Permit.untouched(ask))
                         : counters.refusals().lastKnown(ask, now);
                 if (known != null) {
-                    refusals.add(Ruling.of(ask, known));
+                    refusals.add(Permit.of(ask, known));
                 }
             }
         }
-        return Verdict.refuse(refusals, null);
+        return DefaultAcquisition.refuse(refusals, null);
     }
 
     // What cannot be given back goes last, and of that the shortest window first: it is the likeliest to refuse.
@@ -106,7 +106,7 @@ final class Attempt {
             changes[claims.size()] = counters.refusals().changes(ask);
             claims.add(onlyRead || ask.isHopeless() ? Counters.reading(ask.claim()) : ask.claim());
         }
-        Route route = step.get(0).rule().route();
+        StrategyInvoker route = step.get(0).rule().route();
         CompletableFuture<List<Count>> answer = route.acquire(claims);
         counters.deadlines().guard(answer, due).whenComplete((counts, failure) -> {
             try {
@@ -119,7 +119,7 @@ final class Attempt {
                         add(Counters.readOnly(step.get(i), counts.get(i)));
                     } else {
                         counters.refusals().learn(step.get(i), counts.get(i), startedAt, changes[i]);
-                        add(new Ruling(step.get(i), counts.get(i), false, grant(step, i, counts)));
+                        add(new Permit(step.get(i), counts.get(i), false, grant(step, i, counts)));
                     }
                 }
                 run(index + 1);
@@ -141,7 +141,7 @@ final class Attempt {
             return;
         }
         OnOutage policy = counters.outage().choose(ask, shed);
-        Ruling ruling = counters.outage().decide(ask, policy, () -> {
+        Permit ruling = counters.outage().decide(ask, policy, () -> {
             answer.thenApply(counts -> grant(step, index, counts)).thenAccept(late -> {
                 if (late != null) {
                     late.giveBack();
@@ -156,7 +156,7 @@ final class Attempt {
     }
 
     /** What one ask of a step took, if anything that can be given back. */
-    private Ruling.@Nullable Grant grant(List<Ask> step, int index, List<Count> counts) {
+    private Permit.@Nullable Grant grant(List<Ask> step, int index, List<Count> counts) {
         Ask ask = step.get(index);
         if (!ask.rule().route().isAtomic() || ask.claim().cost() == 0 || ask.isHopeless()) {
             return null;
@@ -170,16 +170,17 @@ final class Attempt {
         return () -> counters.refund(ask, stamp);
     }
 
-    private void add(Ruling ruling) {
+    private void add(Permit ruling) {
         rulings.add(ruling);
         refused |= !ruling.allowed();
     }
 
     private void finish() {
         if (refused) {
-            counters.giveBack(rulings, due).thenRun(() -> verdict.complete(Verdict.refuse(rulings, unavailable)));
+            counters.giveBack(rulings, due)
+                    .thenRun(() -> verdict.complete(DefaultAcquisition.refuse(rulings, unavailable)));
         } else {
-            verdict.complete(Verdict.admit(rulings));
+            verdict.complete(DefaultAcquisition.admit(rulings));
         }
     }
 }

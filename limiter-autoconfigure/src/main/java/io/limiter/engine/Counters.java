@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import org.springframework.core.NestedExceptionUtils;
 
 /** Reads and changes counters, and keeps what this instance remembers of them in step. */
-record Counters(Deadlines deadlines, Refusals refusals, OutagePolicy outage) {
+record Counters(Deadlines deadlines, RefusalCache refusals, OutagePolicy outage) {
 
     /** A claim that any strategy can answer, and that takes nothing. */
     static Claim reading(Claim claim) {
@@ -18,13 +18,13 @@ record Counters(Deadlines deadlines, Refusals refusals, OutagePolicy outage) {
     }
 
     /** The ruling on an ask, from the answer to its {@link #reading}. */
-    static Ruling readOnly(Ask ask, Count held) {
+    static Permit readOnly(Ask ask, Count held) {
         if (ask.isHopeless()) {
-            return Ruling.of(ask, Ruling.hopeless(ask.claim().max() == 0 ? Ruling.untouched(ask) : held));
+            return Permit.of(ask, Permit.hopeless(ask.claim().max() == 0 ? Permit.untouched(ask) : held));
         }
         long wait = held.remaining() == 0 ? held.retryMillis() : held.resetMillis();
         boolean fits = ask.claim().cost() <= held.remaining();
-        return Ruling.of(ask, new Count(fits, held.remaining(), wait, held.resetMillis(), 0));
+        return Permit.of(ask, new Count(fits, held.remaining(), wait, held.resetMillis(), 0));
     }
 
     static RateLimiterUnavailableException unavailable(Ask ask, Throwable failure) {
@@ -32,7 +32,7 @@ record Counters(Deadlines deadlines, Refusals refusals, OutagePolicy outage) {
                 ask.limit().name(), NestedExceptionUtils.getMostSpecificCause(failure));
     }
 
-    CompletableFuture<Ruling> peek(Ask ask) {
+    CompletableFuture<Permit> peek(Ask ask) {
         return orUnavailable(ask, ask.rule().route().acquire(List.of(reading(ask.claim()))))
                 .thenApply(counts -> readOnly(ask, counts.get(0)));
     }
@@ -48,7 +48,7 @@ record Counters(Deadlines deadlines, Refusals refusals, OutagePolicy outage) {
     }
 
     /** Completes when the permits are back, or at the deadline. A refund that fails wastes its permits. */
-    CompletableFuture<?> giveBack(List<Ruling> rulings, long due) {
+    CompletableFuture<?> giveBack(List<Permit> rulings, long due) {
         CompletableFuture<?>[] refunds = new CompletableFuture<?>[rulings.size()];
         Arrays.setAll(refunds, i -> rulings.get(i).giveBack());
         return deadlines.guard(CompletableFuture.allOf(refunds), due).exceptionally(failure -> null);

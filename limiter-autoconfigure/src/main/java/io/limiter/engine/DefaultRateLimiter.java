@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** The {@link RateLimiter} bean: finds the limit by name and hands the call to the engine. */
 public final class DefaultRateLimiter implements RateLimiter {
 
-    private final Limits limits;
-    private final Engine engine;
+    private final LimitRegistry limits;
+    private final Enforcer engine;
 
-    public DefaultRateLimiter(Limits limits, Engine engine) {
+    public DefaultRateLimiter(LimitRegistry limits, Enforcer engine) {
         this.limits = limits;
         this.engine = engine;
     }
@@ -74,11 +74,11 @@ public final class DefaultRateLimiter implements RateLimiter {
         return "".equals(key) ? rule(name).ask(key, cost, plan) : rule(name).askKeyed(key, cost, plan);
     }
 
-    private Rule rule(String name) {
+    private ActiveLimit rule(String name) {
         return limits.follow(name).get();
     }
 
-    private static Decision decision(Verdict verdict) {
+    private static Decision decision(DefaultAcquisition verdict) {
         if (verdict.unavailable() != null) {
             throw verdict.unavailable();
         }
@@ -86,12 +86,12 @@ public final class DefaultRateLimiter implements RateLimiter {
     }
 
     private static Decision unlimited(Ask ask) {
-        return Ruling.of(ask, Ruling.untouched(ask));
+        return Permit.of(ask, Permit.untouched(ask));
     }
 
-    private static List<Ruling> refundable(Decision decision) {
+    private static List<Permit> refundable(Decision decision) {
         RateLimit limit = decision.limit();
-        if (!(decision instanceof Ruling ruling)) {
+        if (!(decision instanceof Permit ruling)) {
             throw new InvalidCallException(limit.name(), "only a decision of this limiter can be refunded");
         }
         if (!ruling.ask().rule().route().isAtomic()) {

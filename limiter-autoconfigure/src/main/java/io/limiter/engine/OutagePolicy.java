@@ -13,9 +13,9 @@ final class OutagePolicy {
 
     private final MemoryStrategy local = new MemoryStrategy();
     private final OnOutage byDefault;
-    private final Refusals refusals;
+    private final RefusalCache refusals;
 
-    OutagePolicy(OnOutage byDefault, Refusals refusals) {
+    OutagePolicy(OnOutage byDefault, RefusalCache refusals) {
         this.byDefault = byDefault == OnOutage.DEFAULT ? OnOutage.LOCAL : byDefault;
         this.refusals = refusals;
     }
@@ -37,17 +37,17 @@ final class OutagePolicy {
     }
 
     /** {@code late} gives back what the unanswered claim takes, should it be granted after all. */
-    Ruling decide(Ask ask, OnOutage policy, Ruling.Grant late) {
+    Permit decide(Ask ask, OnOutage policy, Permit.Grant late) {
         Claim claim = ask.claim();
         if (ask.isHopeless()) {
-            return new Ruling(ask, Ruling.hopeless(DENIED), true, late);
+            return new Permit(ask, Permit.hopeless(DENIED), true, late);
         }
         if (policy == OnOutage.ALLOW || claim.cost() == 0) {
-            return new Ruling(ask, Ruling.untouched(ask), true, late);
+            return new Permit(ask, Permit.untouched(ask), true, late);
         }
         Count refusal = policy == OnOutage.DENY ? DENIED : refusals.lastKnown(ask, System.nanoTime());
         Count count = refusal != null ? refusal : local.take(claim);
-        return new Ruling(
+        return new Permit(
                 ask,
                 count,
                 true,

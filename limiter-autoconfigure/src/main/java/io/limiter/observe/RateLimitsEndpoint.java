@@ -3,9 +3,9 @@ package io.limiter.observe;
 import io.limiter.Decision;
 import io.limiter.RateLimit;
 import io.limiter.RateLimiter;
-import io.limiter.engine.Engine;
-import io.limiter.engine.Limits;
-import io.limiter.engine.Rule;
+import io.limiter.engine.ActiveLimit;
+import io.limiter.engine.Enforcer;
+import io.limiter.engine.LimitRegistry;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,13 +27,13 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 @Endpoint(id = "ratelimits", defaultAccess = Access.READ_ONLY)
 public final class RateLimitsEndpoint {
 
-    private final Limits limits;
-    private final Engine engine;
+    private final LimitRegistry limits;
+    private final Enforcer engine;
     private final RateLimiter limiter;
     private final Function<String, List<String>> methodsOf;
 
     public RateLimitsEndpoint(
-            Limits limits, Engine engine, RateLimiter limiter, Function<String, List<String>> methodsOf) {
+            LimitRegistry limits, Enforcer engine, RateLimiter limiter, Function<String, List<String>> methodsOf) {
         this.limits = limits;
         this.engine = engine;
         this.limiter = limiter;
@@ -85,7 +85,7 @@ public final class RateLimitsEndpoint {
                 .findFirst();
     }
 
-    private Map<String, Object> describe(Rule rule) {
+    private Map<String, Object> describe(ActiveLimit rule) {
         RateLimit limit = rule.limit();
         Map<String, Object> settings = new LinkedHashMap<>();
         settings.put("name", limit.name());

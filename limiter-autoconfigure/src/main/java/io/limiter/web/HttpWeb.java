@@ -1,6 +1,6 @@
 package io.limiter.web;
 
-import io.limiter.aop.Web;
+import io.limiter.aop.WebStack;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Objects;
@@ -15,7 +15,7 @@ import org.springframework.web.ErrorResponse;
 import org.springframework.web.bind.annotation.ResponseStatus;
 
 /** What both web stacks have in common. */
-public abstract class HttpWeb implements Web {
+public abstract class HttpWeb implements WebStack {
 
     private final Map<MethodClassKey, Boolean> declaresError = new ConcurrentHashMap<>();
     private final ClientAddresses addresses;

@@ -21,12 +21,12 @@ import org.apache.commons.logging.LogFactory;
  * Decides calls. There is one asynchronous path: a blocking caller waits for it, and any other continues on an executor
  * of its choice, so that neither listeners nor application code run on the thread that talks to Redis.
  */
-public final class Engine implements AutoCloseable {
+public final class Enforcer implements AutoCloseable {
 
-    private static final Log LOG = LogFactory.getLog(Engine.class);
+    private static final Log LOG = LogFactory.getLog(Enforcer.class);
 
     private final Counters counters;
-    private final Waiters waiters;
+    private final WaitQueues waiters;
     private final Executor callbacks;
     private final List<DecisionListener> listeners;
     private final BooleanSupplier onEventLoop;
@@ -36,13 +36,13 @@ public final class Engine implements AutoCloseable {
             Duration timeout, OnOutage onOutage, Duration refusalCacheTtl, int refusalCacheSize, int maxWaiters) {}
 
     /** {@code onEventLoop} tells whether the calling thread is one that must not block. */
-    public Engine(Settings settings, Threads threads, List<DecisionListener> listeners, BooleanSupplier onEventLoop) {
-        Refusals refusals = new Refusals(settings.refusalCacheTtl(), settings.refusalCacheSize());
+    public Enforcer(Settings settings, Threads threads, List<DecisionListener> listeners, BooleanSupplier onEventLoop) {
+        RefusalCache refusals = new RefusalCache(settings.refusalCacheTtl(), settings.refusalCacheSize());
         this.counters = new Counters(
                 new Deadlines(settings.timeout(), threads.timer()),
                 refusals,
                 new OutagePolicy(settings.onOutage(), refusals));
-        this.waiters = new Waiters(settings.maxWaiters(), counters, threads.timer());
+        this.waiters = new WaitQueues(settings.maxWaiters(), counters, threads.timer());
         this.callbacks = threads.forCallbacks();
         this.listeners = listeners;
         this.onEventLoop = onEventLoop;
@@ -54,14 +54,14 @@ public final class Engine implements AutoCloseable {
     }
 
     /** Decides on a call's asks, of which there is at least one. Blocks. */
-    public Verdict decide(List<Ask> asks) {
+    public DefaultAcquisition decide(List<Ask> asks) {
         return report(await(asks.get(0), () -> start(asks)));
     }
 
     /** Completes on the calling thread if memory has the answer, else on the executor. Cancelling it ends a wait. */
-    public CompletableFuture<Verdict> decideAsync(List<Ask> asks, Executor executor) {
-        CompletableFuture<Verdict> verdict = start(asks);
-        CompletableFuture<Verdict> reported = continueOn(executor, verdict, this::report);
+    public CompletableFuture<DefaultAcquisition> decideAsync(List<Ask> asks, Executor executor) {
+        CompletableFuture<DefaultAcquisition> verdict = start(asks);
+        CompletableFuture<DefaultAcquisition> reported = continueOn(executor, verdict, this::report);
         if (mayWait(asks)) {
             reported.whenComplete((result, failure) -> verdict.cancel(false));
         }
@@ -69,14 +69,14 @@ public final class Engine implements AutoCloseable {
     }
 
     /** Gives back what these rulings took, of which there is at least one. Blocks. */
-    public void giveBack(List<Ruling> rulings) {
+    public void giveBack(List<Permit> rulings) {
         await(
                 rulings.get(0).ask(),
                 () -> counters.giveBack(rulings, counters.deadlines().next()));
     }
 
     /** Gives back what these rulings took. Never fails. */
-    public CompletableFuture<Void> giveBackAsync(List<Ruling> rulings, Executor executor) {
+    public CompletableFuture<Void> giveBackAsync(List<Permit> rulings, Executor executor) {
         return continueOn(
                 executor, counters.giveBack(rulings, counters.deadlines().next()), done -> null);
     }
@@ -87,7 +87,7 @@ public final class Engine implements AutoCloseable {
     }
 
     /** Reads a counter of this rule in the background, which loads its script and shows up missing rights early. */
-    public CompletableFuture<?> warmUp(Rule rule) {
+    public CompletableFuture<?> warmUp(ActiveLimit rule) {
         return counters.peek(rule.ask("", 1, null));
     }
 
@@ -102,7 +102,7 @@ public final class Engine implements AutoCloseable {
         counters.deadlines().close();
     }
 
-    Ruling peek(Ask ask) {
+    Permit peek(Ask ask) {
         return await(ask, () -> counters.peek(ask));
     }
 
@@ -110,13 +110,13 @@ public final class Engine implements AutoCloseable {
         await(ask, () -> counters.reset(ask));
     }
 
-    private CompletableFuture<Verdict> start(List<Ask> asks) {
+    private CompletableFuture<DefaultAcquisition> start(List<Ask> asks) {
         List<Ask> distinct = asks.size() == 1 ? asks : oncePerCounter(asks);
         if (!mayWait(distinct)) {
             return Attempt.start(counters, distinct);
         }
         long startedAt = System.nanoTime();
-        CompletableFuture<Verdict> answer = new CompletableFuture<>();
+        CompletableFuture<DefaultAcquisition> answer = new CompletableFuture<>();
         Attempt.start(counters, distinct).whenComplete((verdict, failure) -> {
             if (failure == null) {
                 waiters.settle(distinct, verdict, startedAt, answer);
@@ -148,9 +148,9 @@ public final class Engine implements AutoCloseable {
         return distinct.size() == asks.size() ? asks : List.copyOf(distinct.values());
     }
 
-    private Verdict report(Verdict verdict) {
+    private DefaultAcquisition report(DefaultAcquisition verdict) {
         for (DecisionListener listener : listeners) {
-            for (Ruling ruling : verdict.rulings()) {
+            for (Permit ruling : verdict.rulings()) {
                 try {
                     listener.onDecision(ruling);
                 } catch (Throwable e) {

@@ -18,16 +18,16 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 
 /** The way to a strategy: directly for a built-in one, over other threads for an application's, which may block. */
-final class Route {
+final class StrategyInvoker {
 
-    private static final Log LOG = LogFactory.getLog(Route.class);
+    private static final Log LOG = LogFactory.getLog(StrategyInvoker.class);
 
     private final String name;
     private final CounterStrategy strategy;
     private final @Nullable Executor threads;
     private final AtomicBoolean failing = new AtomicBoolean();
 
-    Route(String name, CounterStrategy strategy, @Nullable Executor threads) {
+    StrategyInvoker(String name, CounterStrategy strategy, @Nullable Executor threads) {
         this.name = name;
         this.strategy = strategy;
         this.threads = threads;
@@ -49,7 +49,7 @@ final class Route {
         return failing.get();
     }
 
-    boolean combines(Claim claim, Route other, Claim otherClaim) {
+    boolean combines(Claim claim, StrategyInvoker other, Claim otherClaim) {
         return strategy == other.strategy
                 && strategy instanceof AtomicCounterStrategy atomic
                 && atomic.combines(claim, otherClaim);

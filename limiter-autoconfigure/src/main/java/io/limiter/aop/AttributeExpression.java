@@ -4,7 +4,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The parsed value of one attribute. */
-record Formula(String attribute, String text, Function<Variables, @Nullable Object> value) {
+record AttributeExpression(String attribute, String text, Function<Variables, @Nullable Object> value) {
 
     @Override
     public String toString() {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Remembers exhausted counters. A fresh memory refuses a call without Redis; an older one still keeps the key refused
  * during an outage.
  */
-final class Refusals {
+final class RefusalCache {
 
     private static final int STRIPES = 1024;
 
@@ -51,7 +51,7 @@ final class Refusals {
         }
     }
 
-    Refusals(Duration ttl, int size) {
+    RefusalCache(Duration ttl, int size) {
         this.ttlNanos = ttl.toNanos();
         this.memories =
                 Caffeine.newBuilder().maximumSize(size).executor(Runnable::run).build();

@@ -15,18 +15,18 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** A limit in force: settings that its strategy is known to support, and the way to that strategy. */
-public final class Rule {
+public final class ActiveLimit {
 
-    private static final Log LOG = LogFactory.getLog(Rule.class);
+    private static final Log LOG = LogFactory.getLog(ActiveLimit.class);
 
     private final RateLimit limit;
-    private final Route route;
+    private final StrategyInvoker route;
     private final boolean active;
     private final Map<String, Long> plans = new HashMap<>();
     private final AtomicBoolean warnedOfKey = new AtomicBoolean();
     private final AtomicBoolean warnedOfPlan = new AtomicBoolean();
 
-    Rule(RateLimit settings, Strategies strategies, boolean limiting) {
+    ActiveLimit(RateLimit settings, Strategies strategies, boolean limiting) {
         this.route = strategies.route(settings.strategy());
         this.limit = settings.toBuilder().strategy(route.name()).build();
         this.active = limiting && limit.enabled();
@@ -67,7 +67,7 @@ public final class Rule {
         return ask;
     }
 
-    Route route() {
+    StrategyInvoker route() {
         return route;
     }
 

@@ -3,8 +3,8 @@ package io.limiter.aop;
 import io.limiter.Charge;
 import io.limiter.InvalidCallException;
 import io.limiter.RateLimited;
+import io.limiter.engine.ActiveLimit;
 import io.limiter.engine.Ask;
-import io.limiter.engine.Rule;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -18,24 +18,25 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.expression.EvaluationContext;
 
 /** One annotation, ready to run: it turns a call into what that call asks of the limit. */
-final class Site {
+final class LimitOperation {
 
-    private static final Log LOG = LogFactory.getLog(Site.class);
+    private static final Log LOG = LogFactory.getLog(LimitOperation.class);
     private static final Pattern WHOLE_NUMBER = Pattern.compile("([+-]?\\d{1,18})(\\.0+)?");
 
-    private final Supplier<Rule> rule;
+    private final Supplier<ActiveLimit> rule;
     private final EvaluationContext shared;
     private final Map<String, Integer> parameters;
     private final Set<String> requestVariables;
-    private final @Nullable Formula key;
-    private final @Nullable Formula cost;
-    private final @Nullable Formula condition;
-    private final @Nullable Formula plan;
-    private final @Nullable Formula failureIf;
+    private final @Nullable AttributeExpression key;
+    private final @Nullable AttributeExpression cost;
+    private final @Nullable AttributeExpression condition;
+    private final @Nullable AttributeExpression plan;
+    private final @Nullable AttributeExpression failureIf;
     private final @Nullable Fallback fallback;
     private final String message;
 
-    Site(Annotated limit, Supplier<Rule> rule, EvaluationContext shared, BeanFactory beans, String message) {
+    LimitOperation(
+            Annotated limit, Supplier<ActiveLimit> rule, EvaluationContext shared, BeanFactory beans, String message) {
         RateLimited annotation = limit.annotation();
         Expressions expressions = new Expressions(limit, beans);
         this.rule = rule;
@@ -69,7 +70,7 @@ final class Site {
     /** Null if the limit does not apply to this call. */
     @Nullable
     Ask ask(@Nullable Object[] arguments, @Nullable Request request) {
-        Rule current = rule.get();
+        ActiveLimit current = rule.get();
         Variables variables = new Variables(shared, parameters, arguments, request, null);
         if (!current.isActive() || (condition != null && !isTrue(condition, variables))) {
             return null;
@@ -93,7 +94,7 @@ final class Site {
         }
     }
 
-    private boolean isTrue(Formula formula, Variables variables) {
+    private boolean isTrue(AttributeExpression formula, Variables variables) {
         if (evaluate(formula, variables) instanceof Boolean value) {
             return value;
         }
@@ -114,7 +115,7 @@ final class Site {
         return Long.parseLong(whole.group(1));
     }
 
-    private @Nullable Object evaluate(Formula formula, Variables variables) {
+    private @Nullable Object evaluate(AttributeExpression formula, Variables variables) {
         try {
             return formula.value().apply(variables);
         } catch (RuntimeException e) {

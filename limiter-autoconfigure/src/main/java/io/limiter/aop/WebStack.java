@@ -4,7 +4,7 @@ import java.lang.reflect.Method;
 import org.jspecify.annotations.Nullable;
 
 /** What the aspect needs of the application's web stack. */
-public interface Web {
+public interface WebStack {
 
     /** The request that the calling thread serves. */
     @Nullable

@@ -11,28 +11,28 @@ import org.jspecify.annotations.Nullable;
  * @param rulings of an admitted call, one for each counter; otherwise those that turned it away, longest wait first
  * @param unavailable set if the call is turned away because a counter is out of reach
  */
-public record Verdict(
-        boolean admitted, List<Ruling> rulings, @Nullable RateLimiterUnavailableException unavailable) {
+public record DefaultAcquisition(
+        boolean admitted, List<Permit> rulings, @Nullable RateLimiterUnavailableException unavailable) {
 
     /** For a call to which no limit applies. */
-    public static final Verdict UNLIMITED = admit(List.of());
+    public static final DefaultAcquisition UNLIMITED = admit(List.of());
 
-    private static final Comparator<Ruling> LONGEST_WAIT_FIRST =
-            Comparator.comparingLong(Ruling::retryMillis).reversed();
+    private static final Comparator<Permit> LONGEST_WAIT_FIRST =
+            Comparator.comparingLong(Permit::retryMillis).reversed();
 
-    static Verdict admit(List<Ruling> rulings) {
-        return new Verdict(true, rulings, null);
+    static DefaultAcquisition admit(List<Permit> rulings) {
+        return new DefaultAcquisition(true, rulings, null);
     }
 
     /** Takes over the list, and drops from it the limits that had room. */
-    static Verdict refuse(List<Ruling> rulings, @Nullable RateLimiterUnavailableException unavailable) {
-        rulings.removeIf(Ruling::allowed);
+    static DefaultAcquisition refuse(List<Permit> rulings, @Nullable RateLimiterUnavailableException unavailable) {
+        rulings.removeIf(Permit::allowed);
         rulings.sort(LONGEST_WAIT_FIRST);
-        return new Verdict(false, rulings, unavailable);
+        return new DefaultAcquisition(false, rulings, unavailable);
     }
 
     /** The only ruling of a call with one limit, or the refusal with the longest wait. */
-    public Ruling first() {
+    public Permit first() {
         return rulings.get(0);
     }
 }

@@ -13,7 +13,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
 /** The limits in force, by name. */
-public final class Limits {
+public final class LimitRegistry {
 
     private static final int MOST_LIMITS = 100_000;
 
@@ -25,19 +25,19 @@ public final class Limits {
     private final Runnable loader;
 
     /** The loader defines the application's limits, for a call that comes before startup has done so. */
-    public Limits(Strategies strategies, boolean limiting, Runnable loader) {
+    public LimitRegistry(Strategies strategies, boolean limiting, Runnable loader) {
         this.strategies = strategies;
         this.limiting = limiting;
         this.loader = loader;
     }
 
     /** Checks a limit against its strategy. Throws {@link InvalidLimitException} if it cannot work. */
-    public Rule check(RateLimit limit) {
-        return new Rule(limit, strategies, limiting);
+    public ActiveLimit check(RateLimit limit) {
+        return new ActiveLimit(limit, strategies, limiting);
     }
 
     /** Puts rules in force, each in place of the one of its name. */
-    public void install(Collection<Rule> rules) {
+    public void install(Collection<ActiveLimit> rules) {
         changing.lock();
         try {
             long added = rules.stream()
@@ -47,7 +47,7 @@ public final class Limits {
                 throw new InvalidLimitException(
                         "There are more than " + MOST_LIMITS + " limits.", "Use keys or plans to tell callers apart.");
             }
-            for (Rule rule : rules) {
+            for (ActiveLimit rule : rules) {
                 slots.computeIfAbsent(rule.limit().name(), name -> newSlot(name, rule)).rule = rule;
             }
         } finally {
@@ -62,13 +62,13 @@ public final class Limits {
     }
 
     /** Supplies whichever rule has this name at the time. Throws {@link InvalidCallException} if none has. */
-    public Supplier<Rule> follow(String name) {
+    public Supplier<ActiveLimit> follow(String name) {
         Slot slot = slots.get(name);
         return slot != null ? slot : find(name);
     }
 
     /** All rules, by name. */
-    public List<Rule> all() {
+    public List<ActiveLimit> all() {
         return slots.values().stream()
                 .map(Slot::get)
                 .sorted(Comparator.comparing(rule -> rule.limit().name()))
@@ -76,7 +76,7 @@ public final class Limits {
     }
 
     // Two are enough to know that a relaxed name is ambiguous.
-    private Slot newSlot(String name, Rule rule) {
+    private Slot newSlot(String name, ActiveLimit rule) {
         Slot slot = new Slot(rule);
         byRelaxedName.merge(Names.relaxed(name), List.of(slot), (known, added) -> List.of(known.get(0), slot));
         return slot;
@@ -105,16 +105,16 @@ public final class Limits {
         return alike.get(0);
     }
 
-    private static final class Slot implements Supplier<Rule> {
+    private static final class Slot implements Supplier<ActiveLimit> {
 
-        private volatile Rule rule;
+        private volatile ActiveLimit rule;
 
-        Slot(Rule rule) {
+        Slot(ActiveLimit rule) {
             this.rule = rule;
         }
 
         @Override
-        public Rule get() {
+        public ActiveLimit get() {
             return rule;
         }
     }

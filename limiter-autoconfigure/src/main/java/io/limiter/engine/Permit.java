@@ -9,7 +9,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** One limit's decision, with the means to give back what it took. */
-public final class Ruling implements Decision {
+public final class Permit implements Decision {
 
     private static final CompletableFuture<?> NOTHING_TO_GIVE = CompletableFuture.completedFuture(null);
 
@@ -24,7 +24,7 @@ public final class Ruling implements Decision {
         CompletableFuture<?> giveBack();
     }
 
-    Ruling(Ask ask, Count count, boolean inOutage, @Nullable Grant grant) {
+    Permit(Ask ask, Count count, boolean inOutage, @Nullable Grant grant) {
         this.ask = ask;
         this.count = count;
         this.inOutage = inOutage;
@@ -32,8 +32,8 @@ public final class Ruling implements Decision {
     }
 
     /** A decision that took nothing. */
-    static Ruling of(Ask ask, Count count) {
-        return new Ruling(ask, count, false, null);
+    static Permit of(Ask ask, Count count) {
+        return new Permit(ask, count, false, null);
     }
 
     /** The count of a limit that is not being counted. */

@@ -21,7 +21,7 @@ import java.util.concurrent.TimeUnit;
  * asks again, followed by as many as there are permits left. A call ahead is due no later than those behind it, so
  * they need no timers of their own. Lines are touched on the timer's thread alone.
  */
-final class Waiters {
+final class WaitQueues {
 
     private final Map<CounterId, Line> lines = new HashMap<>();
     private final Set<Waiter> all = ConcurrentHashMap.newKeySet();
@@ -30,14 +30,15 @@ final class Waiters {
     private final ScheduledExecutorService timer;
     private volatile boolean closed;
 
-    Waiters(int most, Counters counters, ScheduledExecutorService timer) {
+    WaitQueues(int most, Counters counters, ScheduledExecutorService timer) {
         this.places = new Semaphore(most);
         this.counters = counters;
         this.timer = timer;
     }
 
     /** Completes {@code answer} with this verdict, or with a later one if the call can wait for a permit. */
-    void settle(List<Ask> asks, Verdict verdict, long startedAt, CompletableFuture<Verdict> answer) {
+    void settle(
+            List<Ask> asks, DefaultAcquisition verdict, long startedAt, CompletableFuture<DefaultAcquisition> answer) {
         if (!isWorthWaiting(verdict, startedAt) || !places.tryAcquire()) {
             answer.complete(verdict);
             return;
@@ -60,7 +61,7 @@ final class Waiters {
         all.forEach(waiter -> waiter.answer.complete(waiter.refusal));
     }
 
-    private static boolean isWorthWaiting(Verdict verdict, long startedAt) {
+    private static boolean isWorthWaiting(DefaultAcquisition verdict, long startedAt) {
         if (verdict.admitted() || verdict.unavailable() != null) {
             return false;
         }
@@ -71,7 +72,7 @@ final class Waiters {
     }
 
     private void join(Waiter waiter) {
-        Ruling blocking = waiter.refusal.first();
+        Permit blocking = waiter.refusal.first();
         Line line = lines.computeIfAbsent(blocking.ask().counter(), counter -> {
             Line opened = new Line(counter);
             opened.wakeIn(blocking.retryMillis());
@@ -85,10 +86,14 @@ final class Waiters {
 
         private final List<Ask> asks;
         private final long startedAt;
-        private final CompletableFuture<Verdict> answer;
-        private final Verdict refusal;
+        private final CompletableFuture<DefaultAcquisition> answer;
+        private final DefaultAcquisition refusal;
 
-        Waiter(List<Ask> asks, long startedAt, CompletableFuture<Verdict> answer, Verdict refusal) {
+        Waiter(
+                List<Ask> asks,
+                long startedAt,
+                CompletableFuture<DefaultAcquisition> answer,
+                DefaultAcquisition refusal) {
             this.asks = asks;
             this.startedAt = startedAt;
             this.answer = answer;
@@ -129,14 +134,14 @@ final class Waiters {
             }
         }
 
-        private void heard(Waiter waiter, Verdict verdict) {
-            Optional<Ruling> here = verdict.rulings().stream()
+        private void heard(Waiter waiter, DefaultAcquisition verdict) {
+            Optional<Permit> here = verdict.rulings().stream()
                     .filter(ruling -> ruling.ask().counter().equals(counter))
                     .findFirst();
-            permitsLeft = here.map(Ruling::remaining).orElse(0L);
+            permitsLeft = here.map(Permit::remaining).orElse(0L);
             if (!isWorthWaiting(verdict, waiter.startedAt)) {
                 if (!waiter.answer.complete(verdict)) {
-                    verdict.rulings().forEach(Ruling::giveBack);
+                    verdict.rulings().forEach(Permit::giveBack);
                 }
             } else if (verdict.first().ask().counter().equals(counter)) {
                 queue.add(waiter);
