@@ -3,7 +3,7 @@ package io.limiter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.limiter.engine.Durations;
+import io.limiter.limits.Durations;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;

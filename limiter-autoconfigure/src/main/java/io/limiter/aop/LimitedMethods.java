@@ -7,7 +7,7 @@ import io.limiter.OnOutage;
 import io.limiter.RateLimited;
 import io.limiter.Window;
 import io.limiter.engine.ActiveLimit;
-import io.limiter.engine.Durations;
+import io.limiter.limits.Durations;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.ZoneId;

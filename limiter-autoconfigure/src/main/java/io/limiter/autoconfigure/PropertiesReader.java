@@ -1,8 +1,9 @@
 package io.limiter.autoconfigure;
 
 import io.limiter.InvalidLimitException;
-import io.limiter.engine.Durations;
-import io.limiter.engine.Names;
+import io.limiter.limits.Durations;
+import io.limiter.limits.Names;
+import io.limiter.limits.Spelling;
 import java.lang.reflect.RecordComponent;
 import java.time.Duration;
 import java.util.ArrayList;

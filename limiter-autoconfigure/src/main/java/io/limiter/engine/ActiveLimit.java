@@ -5,6 +5,8 @@ import io.limiter.InvalidCallException;
 import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
 import io.limiter.Window;
+import io.limiter.limits.Keys;
+import io.limiter.limits.Names;
 import io.limiter.spi.Claim;
 import java.util.HashMap;
 import java.util.Map;

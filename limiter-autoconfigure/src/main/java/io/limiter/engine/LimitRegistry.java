@@ -3,6 +3,7 @@ package io.limiter.engine;
 import io.limiter.InvalidCallException;
 import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
+import io.limiter.limits.Names;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;

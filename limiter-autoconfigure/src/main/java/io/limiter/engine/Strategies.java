@@ -1,6 +1,7 @@
 package io.limiter.engine;
 
 import io.limiter.InvalidLimitException;
+import io.limiter.limits.Names;
 import io.limiter.spi.CounterStrategy;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.RateLimit;
 import io.limiter.Window;
-import io.limiter.engine.Durations;
+import io.limiter.limits.Durations;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.support.AtomicStrategies;

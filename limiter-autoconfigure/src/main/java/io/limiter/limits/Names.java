@@ -1,4 +1,4 @@
-package io.limiter.engine;
+package io.limiter.limits;
 
 import java.util.Locale;
 import org.springframework.util.StringUtils;

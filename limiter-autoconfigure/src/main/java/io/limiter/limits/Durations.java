@@ -1,4 +1,4 @@
-package io.limiter.engine;
+package io.limiter.limits;
 
 import io.limiter.InvalidLimitException;
 import io.limiter.Window;

@@ -1,4 +1,4 @@
-package io.limiter.engine;
+package io.limiter.limits;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

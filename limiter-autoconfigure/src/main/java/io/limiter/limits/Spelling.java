@@ -1,6 +1,5 @@
-package io.limiter.autoconfigure;
+package io.limiter.limits;
 
-import io.limiter.engine.Names;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
@@ -8,21 +7,21 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Suggests what a misspelt name was meant to be. */
-final class Spelling {
+public final class Spelling {
 
     private static final int MOST_LISTED = 30;
 
     private Spelling() {}
 
     /** The known name that is one slip away: a letter added, dropped or changed, or two swapped. */
-    static Optional<String> closest(String name, Collection<String> known) {
+    public static Optional<String> closest(String name, Collection<String> known) {
         Set<String> shortened = withOneLetterLess(Names.relaxed(name));
         return known.stream()
                 .filter(other -> !Collections.disjoint(shortened, withOneLetterLess(Names.relaxed(other))))
                 .findFirst();
     }
 
-    static String suggest(String name, Collection<String> known) {
+    public static String suggest(String name, Collection<String> known) {
         return closest(name, known)
                 .map(meant -> "Did you mean " + meant + "?")
                 .orElseGet(

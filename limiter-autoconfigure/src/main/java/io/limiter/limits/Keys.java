@@ -1,4 +1,4 @@
-package io.limiter.engine;
+package io.limiter.limits;
 
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
@@ -30,10 +30,10 @@ import org.springframework.util.ReflectionUtils;
  * <p>Scalars keep only {@code A-Za-z0-9._:@/-}; the rest is escaped. That leaves {@code ! ' ( , ) #} free to mark absent and empty
  * values, lists and hashes, so no text can pose as one of those.
  */
-final class Keys {
+public final class Keys {
 
     /** The key of calls that have none. */
-    static final String NONE = "!";
+    public static final String NONE = "!";
 
     private static final int LONGEST_UNHASHED = 60;
     private static final int LONGEST_INPUT = 8 * 1024 * 1024;
@@ -53,7 +53,7 @@ final class Keys {
     private Keys() {}
 
     /** Throws {@link IllegalArgumentException} for a value that cannot be a key. */
-    static String encode(@Nullable Object value) {
+    public static String encode(@Nullable Object value) {
         String text = write(value, 0);
         return text.length() <= LONGEST_UNHASHED ? text : "#" + sha256(text);
     }
