@@ -13,6 +13,15 @@ import org.jspecify.annotations.Nullable;
  */
 public interface RateLimiter {
 
+    /**
+     * Takes permits from all of these limits or from none, as stacked annotations do. Close the result when the work
+     * ends: each limit's {@link Charge} then applies. An interrupt ends a wait for a permit, with a refusal.
+     */
+    Acquisition acquire(PermitRequest... requests);
+
+    /** {@link #acquire}, without blocking. Cancelling the future ends a wait, and costs nothing. */
+    CompletableFuture<Acquisition> acquireAsync(PermitRequest... requests);
+
     /** Takes one permit, if there is one. */
     default Decision tryAcquire(String name, @Nullable Object key) {
         return tryAcquire(name, key, 1, null);

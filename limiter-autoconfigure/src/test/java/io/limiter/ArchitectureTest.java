@@ -1,11 +1,14 @@
 package io.limiter;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.Architectures;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -14,51 +17,50 @@ class ArchitectureTest {
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("io.limiter");
 
+    private static final Map<String, String> MAY_USE = Map.ofEntries(
+            Map.entry("root", ""),
+            Map.entry("spi", "root"),
+            Map.entry("limits", "root spi"),
+            Map.entry("memory", "root spi"),
+            Map.entry("engine", "root spi limits memory"),
+            Map.entry("redis", "root spi limits redis.client"),
+            Map.entry("redis.client", ""),
+            Map.entry("expression", "root limits"),
+            Map.entry("aop", "root limits engine expression"),
+            Map.entry("web", "root limits engine expression"),
+            Map.entry("observe", "root limits engine"),
+            Map.entry("autoconfigure", "root spi limits memory engine redis redis.client expression aop web observe"));
+
     @Test
     void packagesUseOnlyWhatTheyMay() {
-        layeredArchitecture()
-                .consideringOnlyDependenciesInLayers()
-                .layer("root")
-                .definedBy("io.limiter")
-                .layer("spi")
-                .definedBy("io.limiter.spi")
-                .layer("limits")
-                .definedBy("io.limiter.limits")
-                .layer("engine")
-                .definedBy("io.limiter.engine")
-                .layer("redis")
-                .definedBy("io.limiter.redis")
-                .layer("redis.client")
-                .definedBy("io.limiter.redis.client")
-                .layer("aop")
-                .definedBy("io.limiter.aop")
-                .layer("web")
-                .definedBy("io.limiter.web..")
-                .layer("observe")
-                .definedBy("io.limiter.observe")
-                .layer("autoconfigure")
-                .definedBy("io.limiter.autoconfigure")
-                .whereLayer("root")
-                .mayNotAccessAnyLayer()
-                .whereLayer("spi")
-                .mayOnlyAccessLayers("root")
-                .whereLayer("limits")
-                .mayOnlyAccessLayers("root", "spi")
-                .whereLayer("engine")
-                .mayOnlyAccessLayers("root", "spi", "limits")
-                .whereLayer("redis")
-                .mayOnlyAccessLayers("root", "spi", "redis.client")
-                .whereLayer("redis.client")
-                .mayNotAccessAnyLayer()
-                .whereLayer("aop")
-                .mayOnlyAccessLayers("root", "limits", "engine")
-                .whereLayer("web")
-                .mayOnlyAccessLayers("root", "aop")
-                .whereLayer("observe")
-                .mayOnlyAccessLayers("root", "engine")
-                .whereLayer("autoconfigure")
-                .mayNotBeAccessedByAnyLayer()
-                .ensureAllClassesAreContainedInArchitecture()
+        Architectures.LayeredArchitecture layers = layeredArchitecture().consideringOnlyDependenciesInLayers();
+        for (String name : MAY_USE.keySet()) {
+            layers.layer(name)
+                    .definedBy(
+                            name.equals("root")
+                                    ? "io.limiter"
+                                    : "io.limiter." + name + (name.equals("web") ? ".." : ""));
+        }
+        MAY_USE.forEach((name, others) -> {
+            if (others.isEmpty()) {
+                layers.whereLayer(name).mayNotAccessAnyLayer();
+            } else {
+                layers.whereLayer(name).mayOnlyAccessLayers(others.split(" "));
+            }
+        });
+        layers.ensureAllClassesAreContainedInArchitecture().check(LIBRARY);
+    }
+
+    @Test
+    void theCoreKnowsNoMethodAndNoServlet() {
+        noClasses()
+                .that()
+                .resideInAPackage("io.limiter.expression")
+                .or()
+                .resideInAPackage("io.limiter.engine")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching("java\\.lang\\.reflect\\.Method|jakarta\\.servlet\\..*")
                 .check(LIBRARY);
     }
 

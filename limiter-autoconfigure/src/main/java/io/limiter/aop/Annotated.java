@@ -1,10 +1,10 @@
 package io.limiter.aop;
 
 import io.limiter.RateLimited;
+import io.limiter.expression.LimitExpressions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Arrays;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.springframework.util.ClassUtils;
 
@@ -17,10 +17,8 @@ import org.springframework.util.ClassUtils;
  */
 record Annotated(RateLimited annotation, Class<?> type, Method method, Method source, int position) {
 
-    private static final Pattern LITERAL = Pattern.compile("[\\p{L}\\p{N}:._/-]+");
-
     boolean hasLiteralKey() {
-        return LITERAL.matcher(annotation.key()).matches();
+        return LimitExpressions.isLiteral(annotation.key());
     }
 
     String place() {

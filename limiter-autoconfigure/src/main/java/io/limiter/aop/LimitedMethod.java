@@ -1,12 +1,29 @@
 package io.limiter.aop;
 
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** A method of a bean class, with its limits and the way its calls flow. */
-record LimitedMethod(Class<?> type, Method method, List<LimitOperation> sites, Flow flow) {
+/**
+ * A method of a bean class, with its limits.
+ *
+ * @param flow null for a blocking method
+ * @param declaresError whether its {@code @ResponseStatus} is 400 or above
+ */
+record LimitedMethod(
+        Method method,
+        List<LimitOperation> operations,
+        @Nullable AsyncFlow flow,
+        boolean declaresError) {
+
+    /** With no operations yet. */
+    static LimitedMethod of(Class<?> type, Method method) {
+        return new LimitedMethod(
+                method, new ArrayList<>(), AsyncFlow.of(type, method), Handlers.declaresError(type, method));
+    }
 
     boolean usesPrincipal() {
-        return sites.stream().anyMatch(site -> site.requestVariables().contains(Variables.PRINCIPAL_NAME));
+        return operations.stream().anyMatch(operation -> operation.expressions().usesPrincipal());
     }
 }

@@ -6,12 +6,12 @@ import io.limiter.InvalidLimitException;
 import io.limiter.OnOutage;
 import io.limiter.RateLimited;
 import io.limiter.Window;
-import io.limiter.engine.ActiveLimit;
+import io.limiter.limits.Declaration;
 import io.limiter.limits.Durations;
+import io.limiter.limits.LimitCatalog;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.time.ZoneId;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -43,19 +43,11 @@ public final class LimitedMethods {
     private final ConfigurableListableBeanFactory beans;
     private final Environment environment;
     private final ZoneId zone;
-    private final Catalog catalog;
+    private final LimitCatalog catalog;
     private volatile boolean scanned;
 
-    /** Turns what annotations say into limits in force. */
-    public interface Catalog {
-
-        void declare(List<Declaration> declarations);
-
-        Supplier<ActiveLimit> follow(String name);
-    }
-
     public LimitedMethods(
-            ConfigurableListableBeanFactory beans, Environment environment, ZoneId zone, Catalog catalog) {
+            ConfigurableListableBeanFactory beans, Environment environment, ZoneId zone, LimitCatalog catalog) {
         this.beans = beans;
         this.environment = environment;
         this.zone = zone;
@@ -66,7 +58,7 @@ public final class LimitedMethods {
 
     /** Whether a method is limited, and must know its request when it is called rather than when it is subscribed to. */
     public static boolean isDecidedWhenCalled(Method method, Class<?> type) {
-        return Annotations.isLimited(method, type) && !Flow.isReactive(method);
+        return Annotations.isLimited(method, type) && !AsyncFlow.isReactive(method);
     }
 
     /** Reads the class of every bean, without creating any. */
@@ -123,14 +115,9 @@ public final class LimitedMethods {
                 String name = names.get(i);
                 read.computeIfAbsent(limit.type(), type -> new HashMap<>())
                         .computeIfAbsent(
-                                limit.method(),
-                                method -> new LimitedMethod(
-                                        limit.type(),
-                                        method,
-                                        new ArrayList<>(),
-                                        at(limit, () -> Flow.of(limit.type(), method))))
-                        .sites()
-                        .add(at(limit, () -> site(limit, name)));
+                                limit.method(), method -> at(limit, () -> LimitedMethod.of(limit.type(), method)))
+                        .operations()
+                        .add(at(limit, () -> operation(limit, name)));
             }
             byClass.putAll(read);
 
@@ -139,20 +126,17 @@ public final class LimitedMethods {
         }
     }
 
-    private LimitOperation site(Annotated limit, String name) {
-        LimitOperation site = new LimitOperation(
-                limit,
-                catalog.follow(name),
-                shared,
-                beans,
-                resolve(limit.annotation().message()));
-        if (!site.requestVariables().isEmpty()
+    private LimitOperation operation(Annotated limit, String name) {
+        LimitOperation operation =
+                LimitOperation.of(limit, name, resolve(limit.annotation().message()), shared, beans);
+        Set<String> needed = operation.expressions().requestVariables();
+        if (!needed.isEmpty()
                 && !ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {
             throw new InvalidLimitException(
-                    "#" + site.requestVariables().iterator().next() + " needs a request, and there is no web stack.",
+                    "#" + needed.iterator().next() + " needs a request, and there is no web stack.",
                     "Take the value as a parameter.");
         }
-        return site;
+        return operation;
     }
 
     private Declaration declaration(Annotated limit, String name) {
@@ -165,7 +149,8 @@ public final class LimitedMethods {
                 window(limit),
                 strategy.isEmpty() ? null : strategy,
                 annotation.charge(),
-                annotation.onOutage() == OnOutage.DEFAULT ? null : annotation.onOutage());
+                annotation.onOutage() == OnOutage.DEFAULT ? null : annotation.onOutage(),
+                Handlers.hiddenFailure(limit));
     }
 
     private @Nullable Window window(Annotated limit) {

@@ -3,6 +3,8 @@ package io.limiter.aop;
 import static java.util.Objects.requireNonNull;
 
 import io.limiter.engine.Enforcer;
+import io.limiter.expression.WebStack;
+import io.limiter.limits.LimitRegistry;
 import java.lang.reflect.Method;
 import java.util.function.BiPredicate;
 import java.util.function.Supplier;
@@ -31,12 +33,14 @@ public final class RateLimitAspect implements Ordered {
             "execution(@io.limiter.RateLimited * *(..)) || execution(@io.limiter.RateLimited.List * *(..))";
 
     private final LimitedMethods methods;
-    private final Enforcer engine;
+    private final LimitRegistry limits;
+    private final Enforcer enforcer;
     private final @Nullable WebStack web;
 
-    public RateLimitAspect(LimitedMethods methods, Enforcer engine, @Nullable WebStack web) {
+    public RateLimitAspect(LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, @Nullable WebStack web) {
         this.methods = methods;
-        this.engine = engine;
+        this.limits = limits;
+        this.enforcer = enforcer;
         this.web = web;
     }
 
@@ -69,7 +73,9 @@ public final class RateLimitAspect implements Ordered {
     private @Nullable Object intercept(MethodInvocation invocation) throws Throwable {
         LimitedMethod method = methods.get(
                 invocation.getMethod(), requireNonNull(invocation.getThis()).getClass());
-        return method.flow().run(new LimitedCall.Intercepted(engine, web, method, (ProxyMethodInvocation) invocation));
+        LimitedCall call = new LimitedCall(enforcer, limits, web, method, (ProxyMethodInvocation) invocation);
+        AsyncFlow flow = method.flow();
+        return flow == null ? call.runBlocking() : flow.run(call);
     }
 
     private static Advisor advisor(int order, BiPredicate<Method, Class<?>> ofTheLimited, MethodInterceptor advice) {

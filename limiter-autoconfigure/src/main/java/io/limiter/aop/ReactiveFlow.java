@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.limiter.InvalidLimitException;
 import io.limiter.engine.DefaultAcquisition;
+import io.limiter.expression.ReactiveRequests;
+import io.limiter.expression.Request;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -12,10 +15,9 @@ import org.springframework.core.ReactiveAdapterRegistry;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
-import reactor.util.context.ContextView;
 
 /** Decides once for each subscription, and only then calls the method. Serves any type that Spring can adapt. */
-final class ReactiveFlow implements Flow {
+final class ReactiveFlow implements AsyncFlow {
 
     private final ReactiveAdapter adapter;
 
@@ -28,72 +30,82 @@ final class ReactiveFlow implements Flow {
         }
     }
 
-    /** An admitted or refused call, and where it continues after talking to Redis. */
-    private record Decided(LimitedCall call, DefaultAcquisition verdict, Executor executor) {}
-
     @Override
-    public Object run(LimitedCall.Intercepted intercepted) {
-        Request whenCalled = intercepted.currentRequest();
-        Mono<Decided> decided = Mono.deferContextual(context -> decide(intercepted, context, whenCalled));
+    public Object run(LimitedCall call) {
+        Request whenCalled = call.currentRequest();
+        Mono<Subscription> subscribed =
+                Mono.deferContextual(context -> context.<ReactiveRequests>getOrEmpty(ReactiveRequests.class)
+                        .map(requests -> requests.get(call.method().usesPrincipal())
+                                .map(request -> new Subscription(call, request)))
+                        .orElseGet(() -> Mono.just(
+                                new Subscription(call, whenCalled != null ? whenCalled : call.currentRequest()))));
         return adapter.fromPublisher(
-                adapter.isMultiValue() ? decided.flatMapMany(this::many) : decided.flatMap(this::one));
+                adapter.isMultiValue()
+                        ? subscribed.flatMapMany(Subscription::many)
+                        : subscribed.flatMap(Subscription::one));
     }
 
-    private static Mono<Decided> decide(
-            LimitedCall.Intercepted intercepted, ContextView context, @Nullable Request whenCalled) {
-        return context.<ReactiveRequests>getOrEmpty(ReactiveRequests.class)
-                .map(requests -> requests.get(intercepted.method().usesPrincipal())
-                        .flatMap(request -> decide(intercepted, request)))
-                .orElseGet(() -> decide(intercepted, whenCalled != null ? whenCalled : intercepted.currentRequest()));
-    }
+    /** One subscription's call. */
+    private final class Subscription {
 
-    private static Mono<Decided> decide(LimitedCall.Intercepted intercepted, @Nullable Request request) {
+        private final LimitedCall call;
+        private final Executor executor;
+        private final CompletableFuture<DefaultAcquisition> decision;
+
         // The method goes on as it was subscribed to: on a thread that may block, or on one that may not.
-        LimitedCall call = intercepted.begin(request);
-        Executor executor = Schedulers.isInNonBlockingThread()
-                ? call.eventLoopOr(task -> Schedulers.parallel().schedule(task))
-                : Schedulers.boundedElastic()::schedule;
-        return Mono.fromFuture(call.decideAsync(executor)).map(verdict -> new Decided(call, verdict, executor));
-    }
-
-    private Mono<Object> one(Decided decided) {
-        Mono<Object> body = Mono.from(body(decided));
-        if (!decided.call.awaitsOutcome()) {
-            return body;
+        Subscription(LimitedCall intercepted, @Nullable Request request) {
+            this.call = intercepted.again();
+            this.executor = Schedulers.isInNonBlockingThread()
+                    ? AsyncFlow.eventLoopOr(
+                            request, task -> Schedulers.parallel().schedule(task))
+                    : call.callbacks();
+            this.decision = call.acquireAsync(request, executor);
         }
-        return body.onErrorResume(failure -> settleFailure(decided, failure))
-                .singleOptional()
-                .flatMap(value -> {
-                    decided.call.produced(value.orElse(null));
-                    return settle(decided).then(Mono.justOrEmpty(value));
-                });
-    }
 
-    private Flux<Object> many(Decided decided) {
-        Flux<Object> body = Flux.from(body(decided));
-        if (!decided.call.awaitsOutcome()) {
-            return body;
+        Mono<Object> one() {
+            return Mono.fromFuture(decision)
+                    .flatMap(acquisition -> {
+                        Mono<Object> body = Mono.from(body(acquisition));
+                        return !call.awaitsOutcome()
+                                ? body
+                                : body.onErrorResume(this::fail)
+                                        .singleOptional()
+                                        .flatMap(value ->
+                                                end(value.orElse(null), null).then(Mono.justOrEmpty(value)));
+                    })
+                    .doOnCancel(() -> call.cancel(decision));
         }
-        return body.doOnNext(decided.call::produced)
-                .onErrorResume(failure -> settleFailure(decided, failure))
-                .concatWith(settle(decided));
-    }
 
-    private Publisher<Object> body(Decided decided) {
-        try {
-            return adapter.toPublisher(DeferredThrow.thrown(decided.call.answer(decided.verdict)));
-        } catch (Throwable failure) {
-            return Mono.error(failure);
+        Flux<Object> many() {
+            return Mono.fromFuture(decision)
+                    .flatMapMany(acquisition -> {
+                        Flux<Object> body = Flux.from(body(acquisition));
+                        return !call.awaitsOutcome()
+                                ? body
+                                : body.doOnNext(call::produced)
+                                        .onErrorResume(this::fail)
+                                        .concatWith(end(LimitedCall.NO_RESULT, null));
+                    })
+                    .doOnCancel(() -> call.cancel(decision));
         }
-    }
 
-    private static Mono<Object> settleFailure(Decided decided, Throwable failure) {
-        decided.call.threw(failure);
-        return settle(decided).then(Mono.error(failure));
-    }
+        private Publisher<Object> body(DefaultAcquisition acquisition) {
+            try {
+                return call.begin()
+                        ? adapter.toPublisher(DeferredThrow.thrown(call.proceed(acquisition)))
+                        : Mono.never();
+            } catch (Throwable failure) {
+                return Mono.error(failure);
+            }
+        }
 
-    private static Mono<Object> settle(Decided decided) {
-        return Mono.fromFuture(() -> decided.call.settleAsync(decided.executor), true)
-                .cast(Object.class);
+        private Mono<Object> fail(Throwable failure) {
+            return end(null, failure).then(Mono.error(failure));
+        }
+
+        private Mono<Object> end(@Nullable Object result, @Nullable Throwable failure) {
+            return Mono.fromFuture(() -> call.endAsync(result, failure, executor), true)
+                    .cast(Object.class);
+        }
     }
 }

@@ -1,4 +1,4 @@
-/** Reads and checks annotations, evaluates their expressions, and intercepts calls. Not public API. */
+/** Reads and checks annotations, and adapts blocking, future and reactive methods to the core. Not public API. */
 @NullMarked
 package io.limiter.aop;
 

@@ -1,8 +1,10 @@
 package io.limiter.autoconfigure;
 
-import io.limiter.engine.MemoryStrategy;
 import io.limiter.engine.Prefetcher;
 import io.limiter.engine.Threads;
+import io.limiter.limits.Trait;
+import io.limiter.memory.MemoryStore;
+import io.limiter.memory.Ticker;
 import io.limiter.redis.RedisStore;
 import io.limiter.spi.CounterStrategy;
 import java.util.HashMap;
@@ -14,23 +16,29 @@ import org.springframework.beans.factory.ListableBeanFactory;
 /** The store that the properties choose, behind the built-in strategies. */
 final class Backend implements AutoCloseable {
 
-    private final MemoryStrategy memory = new MemoryStrategy();
+    private final MemoryStore memory;
     private final Map<String, CounterStrategy> strategies = new HashMap<>();
     private final @Nullable RedisStore redis;
     private final @Nullable Prefetcher prefetcher;
 
-    Backend(LimiterProperties properties, String application, Threads threads, ListableBeanFactory beans) {
+    Backend(
+            LimiterProperties properties,
+            String application,
+            Threads threads,
+            Ticker ticker,
+            ListableBeanFactory beans) {
+        memory = new MemoryStore(ticker);
         if (!properties.enabled() || properties.store() == LimiterProperties.Store.MEMORY) {
             redis = null;
             prefetcher = null;
-            RedisStore.ATOMIC.forEach(name -> strategies.put(name, memory));
-            RedisStore.PLAIN.forEach(name -> strategies.put(name, memory.withoutRefunds()));
+            Trait.builtInStrategies()
+                    .forEach(name -> strategies.put(name, Trait.ATOMIC.isOf(name) ? memory : memory.plain()));
             return;
         }
         RedisStore store = new RedisStore(
                 () -> ConnectionFactories.find(properties.redis().url(), beans),
                 new RedisStore.Settings(properties.keyPrefix(), application, properties.timeout()));
-        Prefetcher atomic = new Prefetcher(store.atomic(), threads.timer());
+        Prefetcher atomic = new Prefetcher(store.atomic(), threads.timer(), ticker);
         RedisStore.ATOMIC.forEach(name -> strategies.put(name, atomic));
         strategies.putAll(store.plain());
         redis = store;
@@ -41,7 +49,7 @@ final class Backend implements AutoCloseable {
         return strategies;
     }
 
-    MemoryStrategy memory() {
+    MemoryStore memory() {
         return memory;
     }
 

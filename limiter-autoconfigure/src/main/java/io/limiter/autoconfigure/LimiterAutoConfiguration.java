@@ -5,18 +5,20 @@ import io.limiter.InMemoryCounters;
 import io.limiter.RateLimiter;
 import io.limiter.aop.LimitedMethods;
 import io.limiter.aop.RateLimitAspect;
-import io.limiter.aop.WebStack;
 import io.limiter.engine.DefaultRateLimiter;
 import io.limiter.engine.Enforcer;
-import io.limiter.engine.LimitRegistry;
-import io.limiter.engine.Strategies;
 import io.limiter.engine.Threads;
+import io.limiter.expression.WebStack;
+import io.limiter.limits.LimitCatalog;
+import io.limiter.limits.LimitRegistry;
+import io.limiter.limits.Strategies;
+import io.limiter.memory.AdjustableTicker;
+import io.limiter.memory.Ticker;
 import io.limiter.spi.CounterStrategy;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Supplier;
 import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -35,9 +37,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
-import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
-import reactor.core.scheduler.Schedulers;
 
 /**
  * Wires the limiter. It looks the application's beans up when it needs them, so it has no order among Boot's
@@ -54,9 +54,6 @@ import reactor.core.scheduler.Schedulers;
 @ImportRuntimeHints(LimiterRuntimeHints.class)
 public class LimiterAutoConfiguration {
 
-    private static final boolean REACTOR_PRESENT =
-            ClassUtils.isPresent("reactor.core.scheduler.Schedulers", LimiterAutoConfiguration.class.getClassLoader());
-
     /** The properties as they were at startup. Wrapped, as Boot would bind a bean of their own type again. */
     record Configured(LimiterProperties properties) {}
 
@@ -66,15 +63,21 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
+    AdjustableTicker limiterTicker() {
+        return new AdjustableTicker();
+    }
+
+    @Bean
     Threads limiterThreads() {
         return new Threads();
     }
 
     @Bean
-    Backend limiterBackend(Configured configured, Environment environment, Threads threads, ListableBeanFactory beans) {
+    Backend limiterBackend(
+            Configured configured, Environment environment, Threads threads, Ticker ticker, ListableBeanFactory beans) {
         String application =
                 environment.getProperty("spring.application.name", "").strip();
-        return new Backend(configured.properties, application, threads, beans);
+        return new Backend(configured.properties, application, threads, ticker, beans);
     }
 
     @Bean
@@ -84,19 +87,18 @@ public class LimiterAutoConfiguration {
 
     @Bean
     Strategies limiterStrategies(Backend backend, Threads threads, ListableBeanFactory beans) {
-        return new Strategies(backend.strategies(), beans.getBeansOfType(CounterStrategy.class), threads);
+        return new Strategies(
+                backend.strategies(), beans.getBeansOfType(CounterStrategy.class), threads::newStrategyPool);
     }
 
     @Bean
-    LimitRegistry limiterLimits(Configured configured, Strategies strategies, ObjectProvider<LimitedMethods> methods) {
-        Supplier<LimitedMethods> all = SingletonSupplier.of(methods::getObject);
-        return new LimitRegistry(
-                strategies, configured.properties.enabled(), () -> all.get().scanOnce());
+    LimitRegistry limiterLimits(Configured configured, Strategies strategies) {
+        return new LimitRegistry(strategies, configured.properties.enabled());
     }
 
     @Bean
     LimitCatalog limiterCatalog(Configured configured, Strategies strategies, LimitRegistry limits) {
-        return new LimitCatalog(configured.properties, strategies, limits);
+        return new LimitCatalog(configured.properties.forLimits(), strategies, limits);
     }
 
     @Bean
@@ -111,7 +113,8 @@ public class LimiterAutoConfiguration {
     /** Depends on the backend so that it closes first: waiting calls end before their connection does. */
     @Bean
     @DependsOn("limiterBackend")
-    Enforcer limiterEngine(Configured configured, Threads threads, Listeners listeners) {
+    Enforcer limiterEnforcer(
+            Configured configured, LimitRegistry limits, Threads threads, Ticker ticker, Listeners listeners) {
         LimiterProperties properties = configured.properties;
         Enforcer.Settings settings = new Enforcer.Settings(
                 properties.timeout(),
@@ -119,8 +122,7 @@ public class LimiterAutoConfiguration {
                 properties.refusalCache().ttl(),
                 properties.refusalCache().size(),
                 properties.maxWaiters());
-        return new Enforcer(
-                settings, threads, listeners.all, () -> REACTOR_PRESENT && Schedulers.isInNonBlockingThread());
+        return new Enforcer(settings, limits, threads, ticker, listeners.all);
     }
 
     /** Filled once all beans exist, since a listener may itself use the limiter. */
@@ -134,22 +136,20 @@ public class LimiterAutoConfiguration {
     /** Not named rateLimiter, which applications often use for a bean of another library's. */
     @Bean
     @ConditionalOnMissingBean
-    RateLimiter limiterRateLimiter(LimitRegistry limits, Enforcer engine) {
-        return new DefaultRateLimiter(limits, engine);
+    RateLimiter limiterRateLimiter(LimitRegistry limits, Enforcer enforcer, LimitedMethods methods) {
+        return new DefaultRateLimiter(limits, enforcer, methods::scanOnce);
     }
 
     @Bean
     @ConditionalOnProperty(name = "limiter.store", havingValue = "memory")
-    InMemoryCounters limiterInMemoryCounters(Backend backend, Enforcer engine) {
-        return () -> {
-            backend.memory().clear();
-            engine.forgetRefusals();
-        };
+    InMemoryCounters limiterInMemoryCounters(Backend backend, AdjustableTicker ticker, Enforcer enforcer) {
+        return backend.memory().controls(ticker, enforcer::forgetCounters);
     }
 
     @Bean
-    RateLimitAspect limiterAspect(LimitedMethods methods, Enforcer engine, ObjectProvider<WebStack> web) {
-        return new RateLimitAspect(methods, engine, web.getIfAvailable());
+    RateLimitAspect limiterAspect(
+            LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, ObjectProvider<WebStack> web) {
+        return new RateLimitAspect(methods, limits, enforcer, web.getIfAvailable());
     }
 
     @Bean
@@ -175,7 +175,7 @@ public class LimiterAutoConfiguration {
             LimitedMethods methods,
             LimitCatalog catalog,
             LimitRegistry limits,
-            Enforcer engine,
+            Enforcer enforcer,
             Backend backend,
             Listeners listeners,
             ObjectProvider<DecisionListener> listenerBeans) {
@@ -187,9 +187,10 @@ public class LimiterAutoConfiguration {
                 redis.client().awaitConnection();
                 Set<String> unwarmed = new HashSet<>(backend.strategies().keySet());
                 limits.all().stream()
-                        .filter(rule ->
-                                rule.isActive() && unwarmed.remove(rule.limit().strategy()))
-                        .forEach(engine::warmUp);
+                        .filter(limit -> limit.isActive()
+                                && unwarmed.remove(limit.settings().strategy()))
+                        .forEach(enforcer::warmUp);
+                enforcer.instances().start();
             });
         };
     }

@@ -3,6 +3,8 @@ package io.limiter.autoconfigure;
 import io.limiter.Charge;
 import io.limiter.InvalidLimitException;
 import io.limiter.OnOutage;
+import io.limiter.limits.ConfiguredLimit;
+import io.limiter.limits.LimitCatalog;
 import java.time.Duration;
 import java.time.ZoneId;
 import java.util.List;
@@ -17,13 +19,14 @@ import org.springframework.util.StringUtils;
  *
  * @param enabled Whether to limit at all. When false, every call runs and Redis is not used.
  * @param strategy Strategy of the limits that name none.
- * @param store Where counters are kept. Memory is for tests: it counts in fixed windows, for one instance.
+ * @param store Where counters are kept. Memory is for tests: it runs the same algorithms, for one instance.
  * @param keyPrefix Start of every Redis key. The application's name follows it.
  * @param timeout Longest that a call waits for Redis, connecting and queueing included.
  * @param onOutage What decides a call while Redis gives no answer, for limits that do not say.
  * @param zone Time zone of calendar windows.
  * @param trustedProxies Addresses and ranges of the proxies whose X-Forwarded-For header is believed.
- * @param maxWaiters Most calls that may wait for a permit at once. Further ones are refused.
+ * @param maxWaiters Most calls that may wait for a permit at once. Further ones are refused. One key gets at most
+ *     three quarters of the free places.
  * @param redis A Redis for the limiter alone.
  * @param http Responses.
  * @param refusalCache Refusals that are remembered.
@@ -50,6 +53,11 @@ public record LimiterProperties(
         check(keyPrefix.matches("[\\w.:/-]{1,32}"), "key-prefix", "1 to 32 letters, digits and :._-/");
         check(timeout.toMillis() >= 10 && timeout.toMinutes() < 10, "timeout", "a duration from 10ms to under 10m");
         check(maxWaiters >= 0, "max-waiters", "0 or more");
+    }
+
+    /** The part of these properties that makes limits. */
+    LimitCatalog.Settings forLimits() {
+        return new LimitCatalog.Settings(strategy, zone, limits, enabled && store == Store.REDIS);
     }
 
     private static void check(boolean valid, String property, String range) {
@@ -149,5 +157,6 @@ public record LimiterProperties(
             boolean prefetch,
             @Nullable Boolean headers,
             @DefaultValue("true") boolean enabled,
-            boolean programmatic) {}
+            boolean programmatic)
+            implements ConfiguredLimit {}
 }

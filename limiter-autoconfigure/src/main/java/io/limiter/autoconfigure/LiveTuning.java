@@ -1,6 +1,7 @@
 package io.limiter.autoconfigure;
 
 import io.limiter.InvalidLimitException;
+import io.limiter.limits.LimitCatalog;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -21,7 +22,7 @@ record LiveTuning(Environment environment, Supplier<LimitCatalog> catalog) imple
     @Override
     public void onApplicationEvent(ApplicationEvent event) {
         try {
-            catalog.get().refresh(PropertiesReader.read(environment));
+            catalog.get().refresh(PropertiesReader.read(environment).forLimits());
         } catch (InvalidLimitException e) {
             LOG.error("The changed limiter.* properties are rejected, and all limits stay as they were. "
                     + e.getMessage());

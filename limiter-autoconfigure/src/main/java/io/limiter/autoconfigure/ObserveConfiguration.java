@@ -2,8 +2,9 @@ package io.limiter.autoconfigure;
 
 import io.limiter.RateLimiter;
 import io.limiter.engine.Enforcer;
-import io.limiter.engine.LimitRegistry;
-import io.limiter.engine.Strategies;
+import io.limiter.limits.LimitCatalog;
+import io.limiter.limits.LimitRegistry;
+import io.limiter.limits.Strategies;
 import io.limiter.observe.LimiterHealth;
 import io.limiter.observe.LimiterMetrics;
 import io.limiter.observe.RateLimitsEndpoint;
@@ -95,8 +96,8 @@ class ObserveConfiguration {
         @Bean
         @ConditionalOnAvailableEndpoint
         RateLimitsEndpoint limiterEndpoint(
-                LimitRegistry limits, Enforcer engine, RateLimiter limiter, LimitCatalog catalog) {
-            return new RateLimitsEndpoint(limits, engine, limiter, catalog::methodsOf);
+                LimitRegistry limits, Enforcer enforcer, RateLimiter limiter, LimitCatalog catalog) {
+            return new RateLimitsEndpoint(limits, enforcer, limiter, catalog::methodsOf);
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.limiter.autoconfigure;
 
+import io.limiter.aop.LimitedMethods;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.CountHeaders;
 import io.limiter.web.reactive.ReactiveWeb;
@@ -54,7 +55,7 @@ final class WebConfiguration {
 
         @Bean
         RefusalAdapter limiterRefusalAdapter(ReactiveWeb web, ApplicationContext context) {
-            return new RefusalAdapter(web, context);
+            return new RefusalAdapter(web, context, LimitedMethods::isDecidedWhenCalled);
         }
     }
 }

@@ -1,14 +1,16 @@
 package io.limiter.engine;
 
-import io.limiter.OnOutage;
 import io.limiter.RateLimiterUnavailableException;
+import io.limiter.limits.Trait;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,170 +19,243 @@ import org.jspecify.annotations.Nullable;
  */
 final class Attempt {
 
+    private static final int NO_STEP = -1;
+    private static final Comparator<Permit> REFUNDABLE_FIRST =
+            Comparator.comparing(permit -> permit.strategy().has(Trait.ATOMIC)
+                    ? Duration.ZERO
+                    : permit.limit().window().length());
+
     private final Counters counters;
-    private final List<List<Ask>> steps;
-    private final List<Permit> rulings;
+    private final List<Permit> permits;
     private final long startedAt;
     private final long due;
-    private final CompletableFuture<DefaultAcquisition> verdict = new CompletableFuture<>();
+    private final CompletableFuture<DefaultAcquisition> result = new CompletableFuture<>();
     private boolean refused;
     private @Nullable RateLimiterUnavailableException unavailable;
 
-    private Attempt(Counters counters, List<Ask> asks, long now) {
+    private Attempt(Counters counters, List<Permit> permits, long now) {
         this.counters = counters;
-        this.steps = asks.size() == 1 ? List.of(asks) : inSteps(asks);
-        this.rulings = new ArrayList<>(asks.size());
+        this.permits = permits;
         this.startedAt = now;
         this.due = counters.deadlines().next();
-        for (Ask ask : asks) {
-            refused |= ask.isHopeless() && !ask.limit().shadow();
+        for (int i = 0; i < permits.size(); i++) {
+            Permit permit = permits.get(i);
+            refused |= permit.step != NO_STEP
+                    && permit.isHopeless()
+                    && !permit.limit().shadow();
         }
     }
 
-    static CompletableFuture<DefaultAcquisition> start(Counters counters, List<Ask> asks) {
-        long now = System.nanoTime();
-        for (Ask ask : asks) {
-            Count remembered = counters.refusals().fresh(ask, now);
-            if (remembered != null) {
-                return CompletableFuture.completedFuture(fromMemory(counters, asks, Permit.of(ask, remembered), now));
-            }
+    /**
+     * Gives each permit its step. What cannot be given back goes last, and of that the shortest window first: it is the
+     * likeliest to refuse. This may ask an application's strategy, so it belongs on the caller's thread.
+     */
+    static void plan(List<Permit> permits) {
+        if (permits.size() == 1) {
+            permits.get(0).step = permits.get(0).limit.isActive() ? 0 : NO_STEP;
+            return;
         }
-        Attempt attempt = new Attempt(counters, asks, now);
+        List<Permit> ordered = new ArrayList<>(permits);
+        ordered.sort(REFUNDABLE_FIRST);
+        List<Permit> firstOfStep = new ArrayList<>(2);
+        for (Permit permit : ordered) {
+            permit.step = permit.limit.isActive() ? stepFor(permit, firstOfStep) : NO_STEP;
+        }
+    }
+
+    /** Decides planned permits. */
+    static CompletableFuture<DefaultAcquisition> start(Counters counters, List<Permit> permits) {
+        long now = counters.ticker().micros();
+        if (counters.refusals().refuse(permits, now)) {
+            return CompletableFuture.completedFuture(DefaultAcquisition.refuse(counters, permits, null));
+        }
+        Attempt attempt = new Attempt(counters, permits, now);
         attempt.run(0);
-        return attempt.verdict;
+        return attempt.result;
     }
 
-    // The other limits may call for a longer wait.
-    private static DefaultAcquisition fromMemory(Counters counters, List<Ask> asks, Permit refusal, long now) {
-        List<Permit> refusals = new ArrayList<>(asks.size());
-        refusals.add(refusal);
-        for (Ask ask : asks) {
-            if (!ask.equals(refusal.ask())) {
-                Count known = ask.isHopeless()
-                        ? Permit.hopeless(Permit.untouched(ask))
-                        : counters.refusals().lastKnown(ask, now);
-                if (known != null) {
-                    refusals.add(Permit.of(ask, known));
-                }
+    private static int stepFor(Permit permit, List<Permit> firstOfStep) {
+        for (Permit other : firstOfStep) {
+            if (permit.strategy().combines(permit.claim, other.strategy(), other.claim)) {
+                return other.step;
             }
         }
-        return DefaultAcquisition.refuse(refusals, null);
-    }
-
-    // What cannot be given back goes last, and of that the shortest window first: it is the likeliest to refuse.
-    private static List<List<Ask>> inSteps(List<Ask> asks) {
-        List<Ask> ordered = new ArrayList<>(asks);
-        ordered.sort(Comparator.comparing(ask -> ask.rule().route().isAtomic()
-                ? Duration.ZERO
-                : ask.limit().window().length()));
-        List<List<Ask>> steps = new ArrayList<>(2);
-        for (Ask ask : ordered) {
-            stepFor(ask, steps).add(ask);
-        }
-        return steps;
-    }
-
-    private static List<Ask> stepFor(Ask ask, List<List<Ask>> steps) {
-        for (List<Ask> step : steps) {
-            Ask other = step.get(0);
-            if (ask.rule().route().combines(ask.claim(), other.rule().route(), other.claim())) {
-                return step;
-            }
-        }
-        List<Ask> step = new ArrayList<>(2);
-        steps.add(step);
-        return step;
+        firstOfStep.add(permit);
+        return firstOfStep.size() - 1;
     }
 
     private void run(int index) {
-        if (index == steps.size()) {
+        List<Permit> step = permitsOf(index);
+        if (step.isEmpty()) {
             finish();
             return;
         }
-        List<Ask> step = steps.get(index);
-        // Once the call is refused, the other limits are only read: one of them may call for a longer wait.
-        boolean onlyRead = refused;
-        List<Claim> claims = new ArrayList<>(step.size());
-        long[] changes = new long[step.size()];
-        for (Ask ask : step) {
-            changes[claims.size()] = counters.refusals().changes(ask);
-            claims.add(onlyRead || ask.isHopeless() ? Counters.reading(ask.claim()) : ask.claim());
-        }
-        StrategyInvoker route = step.get(0).rule().route();
-        CompletableFuture<List<Count>> answer = route.acquire(claims);
-        counters.deadlines().guard(answer, due).whenComplete((counts, failure) -> {
-            try {
-                route.observe(failure);
-                boolean shed = failure != null && route.giveUp(claims.get(0), answer, failure);
-                for (int i = 0; i < step.size(); i++) {
-                    if (failure != null) {
-                        decideWithout(step, i, answer, failure, shed, onlyRead);
-                    } else if (onlyRead || step.get(i).isHopeless()) {
-                        add(Counters.readOnly(step.get(i), counts.get(i)));
-                    } else {
-                        counters.refusals().learn(step.get(i), counts.get(i), startedAt, changes[i]);
-                        add(new Permit(step.get(i), counts.get(i), false, grant(step, i, counts)));
-                    }
-                }
-                run(index + 1);
-            } catch (RuntimeException | Error e) {
-                verdict.completeExceptionally(e);
+        // What an outage let pass is charged first, or Redis would hand out those permits again.
+        CompletableFuture<?> repaid = null;
+        for (Permit permit : step) {
+            permit.changesSeen = counters.refusals().changes(permit.counter);
+            CompletableFuture<?> debt = counters.outage().repay(permit);
+            if (!debt.isDone() || debt.isCompletedExceptionally()) {
+                repaid = repaid == null ? debt : CompletableFuture.allOf(repaid, debt);
             }
-        });
-    }
-
-    private void decideWithout(
-            List<Ask> step,
-            int index,
-            CompletableFuture<List<Count>> answer,
-            Throwable failure,
-            boolean shed,
-            boolean onlyRead) {
-        Ask ask = step.get(index);
-        if (onlyRead && !ask.isHopeless()) {
+        }
+        if (repaid == null) {
+            send(step, index);
             return;
         }
-        OnOutage policy = counters.outage().choose(ask, shed);
-        Permit ruling = counters.outage().decide(ask, policy, () -> {
-            answer.thenApply(counts -> grant(step, index, counts)).thenAccept(late -> {
-                if (late != null) {
-                    late.giveBack();
-                }
-            });
-            return CompletableFuture.completedFuture(null);
+        then(repaid, (done, failure) -> {
+            if (failure == null) {
+                send(step, index);
+            } else {
+                decideWithout(step, index, null, failure);
+            }
         });
-        if (policy == OnOutage.DENY && !ruling.allowed() && !ask.isHopeless()) {
-            unavailable = Counters.unavailable(ask, failure);
-        }
-        add(ruling);
     }
 
-    /** What one ask of a step took, if anything that can be given back. */
-    private Permit.@Nullable Grant grant(List<Ask> step, int index, List<Count> counts) {
-        Ask ask = step.get(index);
-        if (!ask.rule().route().isAtomic() || ask.claim().cost() == 0 || ask.isHopeless()) {
-            return null;
+    private List<Permit> permitsOf(int index) {
+        int members = 0;
+        for (int i = 0; i < permits.size(); i++) {
+            members += permits.get(i).step == index ? 1 : 0;
         }
-        for (int i = 0; i < step.size(); i++) {
-            if (!counts.get(i).allowed() && (i == index || !step.get(i).limit().shadow())) {
-                return null;
+        if (members == 0 || members == permits.size()) {
+            return members == 0 ? List.of() : permits;
+        }
+        return permits.stream().filter(permit -> permit.step == index).toList();
+    }
+
+    private void send(List<Permit> step, int index) {
+        List<Claim> claims = new ArrayList<>(step.size());
+        for (Permit permit : step) {
+            if (isOnlyRead(permit)) {
+                claims.add(permit.reading());
+            } else {
+                claims.add(permit.provisional ? permit.limit.withoutNewPenalty(permit.claim) : permit.claim);
             }
         }
-        long stamp = counts.get(index).stamp();
-        return () -> counters.refund(ask, stamp);
+        CompletableFuture<List<Count>> answer = step.get(0).strategy().acquire(claims);
+        then(answer, (counts, failure) -> {
+            step.get(0).strategy().observe(failure);
+            if (failure == null) {
+                decide(step, index, counts);
+            } else {
+                decideWithout(step, index, answer, failure);
+            }
+        });
     }
 
-    private void add(Permit ruling) {
-        rulings.add(ruling);
-        refused |= !ruling.allowed();
+    // Once the call is refused, the other limits are only read: one of them may call for a longer wait.
+    private boolean isOnlyRead(Permit permit) {
+        return refused || permit.isHopeless();
+    }
+
+    private void decide(List<Permit> step, int index, List<Count> counts) {
+        CompletableFuture<?> explained = Permit.DONE;
+        for (int i = 0; i < step.size(); i++) {
+            Permit permit = step.get(i);
+            Count count = counts.get(i);
+            if (isOnlyRead(permit)) {
+                // Why such a limit lacks room is not asked, so it must not end a wait for another's running calls.
+                permit.decideFrom(count).awaitsOthers = permit.provisional && !permit.isHopeless();
+                continue;
+            }
+            permit.count = count;
+            boolean taken = isTaken(step, i, counts);
+            if (taken && permit.strategy().has(Trait.ATOMIC)) {
+                permit.hold(counters.grant(permit, count.stamp()));
+            }
+            counters.outage().learn(permit, taken, startedAt);
+            if (permit.provisional && !count.allowed()) {
+                permit.awaitsOthers = true;
+                explained = CompletableFuture.allOf(explained, explain(permit));
+            } else {
+                counters.refusals().learn(permit, startedAt);
+            }
+        }
+        if (explained.isDone()) {
+            next(step, index);
+        } else {
+            then(explained, (done, failure) -> next(step, index));
+        }
+    }
+
+    private CompletableFuture<?> explain(Permit permit) {
+        return FailureLedger.explain(permit, counters.deadlines()).thenRun(() -> {
+            if (!permit.awaitsOthers) {
+                counters.outage().learn(permit, false, startedAt);
+                counters.refusals().learn(permit, startedAt);
+            }
+        });
+    }
+
+    private static boolean isTaken(List<Permit> step, int index, List<Count> counts) {
+        for (int i = 0; i < step.size(); i++) {
+            if (!counts.get(i).allowed() && (i == index || !step.get(i).limit().shadow())) {
+                return false;
+            }
+        }
+        return step.get(index).claim.cost() > 0 && !step.get(index).isHopeless();
+    }
+
+    /** {@code answer} is null if the claims were never handed to the strategy. */
+    private void decideWithout(
+            List<Permit> step, int index, @Nullable CompletableFuture<List<Count>> answer, Throwable failure) {
+        Permit first = step.get(0);
+        CompletableFuture<Boolean> overload = counters.outage().isOverload(first, failure);
+        boolean unsent = answer == null || Deadlines.withdraw(first.strategy(), answer, failure);
+        overload.thenAccept(shed -> {
+                    for (int i = 0; i < step.size(); i++) {
+                        Permit permit = step.get(i);
+                        if (refused && !permit.isHopeless()) {
+                            continue;
+                        }
+                        LateGrant late = answer == null || unsent ? null : lateGrant(step, i, answer);
+                        if (!counters.outage().decide(permit, shed, late)) {
+                            unavailable = Counters.unavailable(permit, failure);
+                        }
+                    }
+                    next(step, index);
+                })
+                .exceptionally(this::fail);
+    }
+
+    private LateGrant lateGrant(List<Permit> step, int index, CompletableFuture<List<Count>> answer) {
+        return new LateGrant(
+                counters,
+                step.get(index),
+                answer.thenApply(
+                        counts -> Optional.of(counts.get(index)).filter(count -> isTaken(step, index, counts))));
+    }
+
+    private void next(List<Permit> step, int index) {
+        for (int i = 0; i < step.size(); i++) {
+            refused |= !step.get(i).allowed();
+        }
+        run(index + 1);
     }
 
     private void finish() {
         if (refused) {
-            counters.giveBack(rulings, due)
-                    .thenRun(() -> verdict.complete(DefaultAcquisition.refuse(rulings, unavailable)));
+            counters.forEach(permits, Permit::giveBack, due)
+                    .thenRun(() -> result.complete(DefaultAcquisition.refuse(counters, permits, unavailable)));
         } else {
-            verdict.complete(DefaultAcquisition.admit(rulings));
+            result.complete(DefaultAcquisition.admit(counters, permits));
         }
+    }
+
+    /** Goes on when the work is done, has failed, or has run out of time. */
+    private <T> void then(CompletableFuture<T> work, BiConsumer<T, @Nullable Throwable> action) {
+        counters.deadlines().guard(work, due).whenComplete((value, failure) -> {
+            try {
+                action.accept(value, failure);
+            } catch (RuntimeException | Error e) {
+                fail(e);
+            }
+        });
+    }
+
+    private @Nullable Void fail(Throwable failure) {
+        permits.forEach(Permit::giveBack);
+        result.completeExceptionally(failure);
+        return null;
     }
 }

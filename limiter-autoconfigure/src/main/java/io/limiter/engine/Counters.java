@@ -2,67 +2,120 @@ package io.limiter.engine;
 
 import io.limiter.InvalidCallException;
 import io.limiter.RateLimiterUnavailableException;
-import io.limiter.spi.Claim;
+import io.limiter.memory.Ticker;
 import io.limiter.spi.Count;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.springframework.core.NestedExceptionUtils;
 
-/** Reads and changes counters, and keeps what this instance remembers of them in step. */
-record Counters(Deadlines deadlines, RefusalCache refusals, OutagePolicy outage) {
+/**
+ * Reads and changes counters, and keeps what this instance remembers of them in step.
+ *
+ * @param onChange hears of a counter that may have room now
+ */
+record Counters(
+        Ticker ticker,
+        Deadlines deadlines,
+        RefusalCache refusals,
+        OutagePolicy outage,
+        Executor callbacks,
+        Consumer<CounterId> onChange) {
 
-    /** A claim that any strategy can answer, and that takes nothing. */
-    static Claim reading(Claim claim) {
-        return new Claim(claim.limit(), claim.key(), Math.max(1, claim.max()), 0);
-    }
-
-    /** The ruling on an ask, from the answer to its {@link #reading}. */
-    static Permit readOnly(Ask ask, Count held) {
-        if (ask.isHopeless()) {
-            return Permit.of(ask, Permit.hopeless(ask.claim().max() == 0 ? Permit.untouched(ask) : held));
-        }
-        long wait = held.remaining() == 0 ? held.retryMillis() : held.resetMillis();
-        boolean fits = ask.claim().cost() <= held.remaining();
-        return Permit.of(ask, new Count(fits, held.remaining(), wait, held.resetMillis(), 0));
-    }
-
-    static RateLimiterUnavailableException unavailable(Ask ask, Throwable failure) {
+    static RateLimiterUnavailableException unavailable(Permit permit, Throwable failure) {
         return new RateLimiterUnavailableException(
-                ask.limit().name(), NestedExceptionUtils.getMostSpecificCause(failure));
+                permit.limit().name(), NestedExceptionUtils.getMostSpecificCause(failure));
     }
 
-    CompletableFuture<Permit> peek(Ask ask) {
-        return orUnavailable(ask, ask.rule().route().acquire(List.of(reading(ask.claim()))))
-                .thenApply(counts -> readOnly(ask, counts.get(0)));
+    /** Completes on the calling thread if the work is done, else on the executor. */
+    static CompletableFuture<Void> continueOn(Executor executor, CompletableFuture<?> work) {
+        return work.isDone() ? CompletableFuture.completedFuture(null) : work.thenRunAsync(() -> {}, executor);
     }
 
-    CompletableFuture<?> reset(Ask ask) {
-        CompletableFuture<?> done = ask.rule().route().reset(reading(ask.claim()));
-        outage.reset(ask.claim());
-        return orUnavailable(ask, forgetting(ask, done));
+    /** What a strategy granted. {@code stamp} is its own. */
+    Permit.Grant grant(Permit permit, long stamp) {
+        return new Permit.Grant() {
+            @Override
+            public CompletableFuture<?> giveBack() {
+                ended();
+                if (permit.history != null) {
+                    permit.history.refunded(permit.claim, ticker.micros());
+                }
+                return refund(permit, stamp);
+            }
+
+            @Override
+            public CompletableFuture<?> confirm() {
+                ended();
+                return FailureLedger.record(permit.limit, permit.claim, stamp)
+                        .thenRun(() -> onChange.accept(permit.counter));
+            }
+
+            private void ended() {
+                if (permit.provisional && permit.history != null) {
+                    permit.history.ended(permit.claim);
+                }
+            }
+        };
     }
 
-    CompletableFuture<?> refund(Ask ask, long stamp) {
-        return forgetting(ask, ask.rule().route().refund(ask.claim(), stamp));
+    CompletableFuture<?> refund(Permit permit, long stamp) {
+        return changing(permit, permit.strategy().refund(permit.claim, stamp));
     }
 
-    /** Completes when the permits are back, or at the deadline. A refund that fails wastes its permits. */
-    CompletableFuture<?> giveBack(List<Permit> rulings, long due) {
-        CompletableFuture<?>[] refunds = new CompletableFuture<?>[rulings.size()];
-        Arrays.setAll(refunds, i -> rulings.get(i).giveBack());
-        return deadlines.guard(CompletableFuture.allOf(refunds), due).exceptionally(failure -> null);
+    CompletableFuture<Permit> peek(Permit permit) {
+        return orUnavailable(permit, outage.repay(permit).thenCompose(repaid -> read(permit)))
+                .thenApply(permit::decideFrom);
+    }
+
+    CompletableFuture<?> reset(Permit permit) {
+        outage.forget(permit);
+        CompletableFuture<?> failuresGone = permit.limit.tellsFailuresFromRunningCalls()
+                ? read(permit).thenCompose(held -> FailureLedger.reset(permit.limit, permit.reading(), held.stamp()))
+                : Permit.DONE;
+        return orUnavailable(
+                permit,
+                failuresGone.thenCompose(
+                        gone -> changing(permit, permit.strategy().reset(permit.reading()))));
+    }
+
+    /** Completes when a change to each permit is done, or at the deadline. A refund that fails wastes its permits. */
+    CompletableFuture<?> forEach(List<Permit> permits, Function<Permit, CompletableFuture<?>> change) {
+        return forEach(permits, change, deadlines.next());
+    }
+
+    CompletableFuture<?> forEach(List<Permit> permits, Function<Permit, CompletableFuture<?>> change, long due) {
+        CompletableFuture<?> pending = null;
+        for (int i = 0; i < permits.size(); i++) {
+            CompletableFuture<?> one = change.apply(permits.get(i));
+            if (!one.isDone()) {
+                pending = pending == null ? one : CompletableFuture.allOf(pending, one);
+            }
+        }
+        return pending == null ? Permit.DONE : deadlines.guard(pending, due).handle((done, failure) -> null);
+    }
+
+    /** Call once a change that makes room is on its way, so that later calls are behind it. */
+    void changed(CounterId counter) {
+        refusals.forget(counter);
+        onChange.accept(counter);
+    }
+
+    private CompletableFuture<Count> read(Permit permit) {
+        return deadlines.ask(permit.strategy(), permit.reading());
     }
 
     // Built-in strategies keep calls in order. An application's may not, so its counter is forgotten again afterwards.
-    private CompletableFuture<?> forgetting(Ask ask, CompletableFuture<?> change) {
-        refusals.forget(ask.counter());
-        return ask.rule().route().isBuiltIn() ? change : change.thenRun(() -> refusals.forget(ask.counter()));
+    private CompletableFuture<?> changing(Permit permit, CompletableFuture<?> change) {
+        changed(permit.counter);
+        return permit.strategy().isBuiltIn() ? change : change.thenRun(() -> changed(permit.counter));
     }
 
-    private <T> CompletableFuture<T> orUnavailable(Ask ask, CompletableFuture<T> work) {
+    private <T> CompletableFuture<T> orUnavailable(Permit permit, CompletableFuture<T> work) {
         return deadlines.guard(work, deadlines.next()).exceptionally(failure -> {
-            throw failure.getCause() instanceof InvalidCallException invalid ? invalid : unavailable(ask, failure);
+            throw failure.getCause() instanceof InvalidCallException invalid ? invalid : unavailable(permit, failure);
         });
     }
 }

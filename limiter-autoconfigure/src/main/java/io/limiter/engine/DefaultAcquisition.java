@@ -1,38 +1,170 @@
 package io.limiter.engine;
 
+import io.limiter.Acquisition;
+import io.limiter.Charge;
+import io.limiter.Decision;
+import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimiterUnavailableException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The answer of all of a call's limits.
- *
- * @param rulings of an admitted call, one for each counter; otherwise those that turned it away, longest wait first
- * @param unavailable set if the call is turned away because a counter is out of reach
- */
-public record DefaultAcquisition(
-        boolean admitted, List<Permit> rulings, @Nullable RateLimiterUnavailableException unavailable) {
+/** The answer to one call. Every entry point reports the call's outcome here, and here alone the charges are applied. */
+public final class DefaultAcquisition implements Acquisition {
 
-    /** For a call to which no limit applies. */
-    public static final DefaultAcquisition UNLIMITED = admit(List.of());
+    /** The text of a refusal that has none of its own. */
+    public static final String REFUSED = "Too many requests. Try again later.";
 
     private static final Comparator<Permit> LONGEST_WAIT_FIRST =
             Comparator.comparingLong(Permit::retryMillis).reversed();
 
-    static DefaultAcquisition admit(List<Permit> rulings) {
-        return new DefaultAcquisition(true, rulings, null);
+    private final Counters counters;
+    private final List<Permit> permits;
+    private final boolean allowed;
+    private final @Nullable RateLimiterUnavailableException unavailable;
+    private volatile boolean succeeded;
+    private volatile boolean cancelled;
+    private boolean ended;
+
+    private DefaultAcquisition(
+            Counters counters,
+            List<Permit> permits,
+            boolean allowed,
+            @Nullable RateLimiterUnavailableException unavailable) {
+        this.counters = counters;
+        this.permits = permits;
+        this.allowed = allowed;
+        this.unavailable = unavailable;
     }
 
-    /** Takes over the list, and drops from it the limits that had room. */
-    static DefaultAcquisition refuse(List<Permit> rulings, @Nullable RateLimiterUnavailableException unavailable) {
-        rulings.removeIf(Permit::allowed);
-        rulings.sort(LONGEST_WAIT_FIRST);
-        return new DefaultAcquisition(false, rulings, unavailable);
+    static DefaultAcquisition admit(Counters counters, List<Permit> permits) {
+        return new DefaultAcquisition(counters, permits, true, null);
     }
 
-    /** The only ruling of a call with one limit, or the refusal with the longest wait. */
-    public Permit first() {
-        return rulings.get(0);
+    static DefaultAcquisition refuse(
+            Counters counters, List<Permit> permits, @Nullable RateLimiterUnavailableException unavailable) {
+        List<Permit> refusals = permits;
+        if (permits.size() > 1) {
+            refusals = new ArrayList<>(permits);
+            refusals.removeIf(Permit::allowed);
+            refusals.sort(LONGEST_WAIT_FIRST);
+        }
+        return new DefaultAcquisition(counters, refusals, false, unavailable);
+    }
+
+    /** {@link #decisions}, with the request that each answers. */
+    public List<Permit> permits() {
+        return permits;
+    }
+
+    /** Set if the call is turned away because a counter is out of reach. */
+    public @Nullable RateLimiterUnavailableException unavailable() {
+        return unavailable;
+    }
+
+    /** Whether the call holds permits whose charge depends on its outcome. If not, it need not be closed. */
+    public boolean awaitsOutcome() {
+        for (int i = 0; allowed && i < permits.size(); i++) {
+            if (permits.get(i).limit().charge() != Charge.ALWAYS) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Marks the call as a failure for the limits that pass the test, even if it {@link #succeeded} for the others. */
+    public void failedFor(Predicate<Permit> test) {
+        for (Permit permit : permits) {
+            permit.failed = permit.failed || (permit.limit().charge() != Charge.ALWAYS && test.test(permit));
+        }
+    }
+
+    /** Marks the outcome as unknown. The work may still be done, so nothing is given back. */
+    public void cancelled() {
+        cancelled = true;
+    }
+
+    /** {@link #closeAsync()}, continuing on this executor. */
+    public CompletableFuture<Void> closeAsync(Executor executor) {
+        return Counters.continueOn(executor, end(false));
+    }
+
+    /** {@link #abandon}, without waiting. */
+    public void abandonAsync() {
+        end(true);
+    }
+
+    @Override
+    public boolean allowed() {
+        return allowed;
+    }
+
+    @Override
+    public Duration retryAfter() {
+        return allowed ? Duration.ZERO : permits.get(0).retryAfter();
+    }
+
+    @Override
+    public List<Decision> decisions() {
+        return Collections.unmodifiableList(permits);
+    }
+
+    @Override
+    public Acquisition orThrow() {
+        if (!allowed) {
+            throw new RateLimitExceededException(permits.get(0), REFUSED);
+        }
+        return this;
+    }
+
+    @Override
+    public void succeeded() {
+        succeeded = true;
+    }
+
+    @Override
+    public void abandon() {
+        awaitIfAllowed(end(true));
+    }
+
+    @Override
+    public void close() {
+        awaitIfAllowed(end(false));
+    }
+
+    @Override
+    public CompletableFuture<Void> closeAsync() {
+        return closeAsync(counters.callbacks());
+    }
+
+    private CompletableFuture<?> end(boolean neverRan) {
+        synchronized (this) {
+            if (ended || !allowed) {
+                return Permit.DONE;
+            }
+            ended = true;
+        }
+        return counters.forEach(permits, permit -> neverRan || isFree(permit) ? permit.giveBack() : permit.keep());
+    }
+
+    private boolean isFree(Permit permit) {
+        boolean success = succeeded && !permit.failed;
+        return switch (permit.limit().charge()) {
+            case ALWAYS -> false;
+            case ON_SUCCESS -> !cancelled && !success;
+            case ON_FAILURE -> !cancelled && success;
+        };
+    }
+
+    private static void awaitIfAllowed(CompletableFuture<?> refunds) {
+        if (!Threads.isEventLoop()) {
+            refunds.join();
+        }
     }
 }

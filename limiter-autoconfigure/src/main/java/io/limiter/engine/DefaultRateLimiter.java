@@ -1,103 +1,127 @@
 package io.limiter.engine;
 
+import io.limiter.Acquisition;
 import io.limiter.Decision;
 import io.limiter.InvalidCallException;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.RateLimiter;
+import io.limiter.RateLimiterUnavailableException;
+import io.limiter.limits.LimitRegistry;
+import io.limiter.limits.Trait;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The {@link RateLimiter} bean: finds the limit by name and hands the call to the engine. */
+/** The {@link RateLimiter} bean, as an adapter to the {@link Enforcer}. */
 public final class DefaultRateLimiter implements RateLimiter {
 
     private final LimitRegistry limits;
-    private final Enforcer engine;
+    private final Enforcer enforcer;
+    private final Runnable loadLimits;
 
-    public DefaultRateLimiter(LimitRegistry limits, Enforcer engine) {
+    /** {@code loadLimits} defines the application's limits, for a call that comes before startup has done so. */
+    public DefaultRateLimiter(LimitRegistry limits, Enforcer enforcer, Runnable loadLimits) {
         this.limits = limits;
-        this.engine = engine;
+        this.enforcer = enforcer;
+        this.loadLimits = loadLimits;
+    }
+
+    @Override
+    public Acquisition acquire(PermitRequest... requests) {
+        return available(enforcer.decide(permits(List.of(requests), true), never -> {}));
+    }
+
+    @Override
+    public CompletableFuture<Acquisition> acquireAsync(PermitRequest... requests) {
+        return decideAsync(List.of(requests), true, DefaultRateLimiter::available);
     }
 
     @Override
     public Decision tryAcquire(String name, @Nullable Object key, long cost, @Nullable String plan) {
-        Ask ask = ask(name, key, cost, plan);
-        return ask.rule().isActive() ? decision(engine.decide(List.of(ask))) : unlimited(ask);
+        return only(enforcer.decide(permits(request(name, key, cost, plan), false), never -> {}));
     }
 
     @Override
     public CompletableFuture<Decision> tryAcquireAsync(
             String name, @Nullable Object key, long cost, @Nullable String plan) {
+        return decideAsync(request(name, key, cost, plan), false, DefaultRateLimiter::only);
+    }
+
+    @Override
+    public void refund(Decision decision) {
+        enforcer.refund(refundable(decision));
+    }
+
+    @Override
+    public CompletableFuture<Void> refundAsync(Decision decision) {
+        return enforcer.refundAsync(refundable(decision));
+    }
+
+    @Override
+    public Decision peek(String name, @Nullable Object key, @Nullable String plan) {
+        loadLimits.run();
+        return enforcer.peek(PermitRequest.of(name, key == null ? "" : key).withPlan(plan));
+    }
+
+    @Override
+    public void reset(String name, @Nullable Object key) {
+        loadLimits.run();
+        enforcer.reset(PermitRequest.of(name, key == null ? "" : key));
+    }
+
+    @Override
+    public RateLimit limit(String name) {
+        loadLimits.run();
+        return limits.get(name).settings();
+    }
+
+    @Override
+    public void define(RateLimit limit) {
+        loadLimits.run();
+        limits.define(limit);
+    }
+
+    private List<Permit> permits(List<PermitRequest> requests, boolean followed) {
+        loadLimits.run();
+        return enforcer.permits(requests, followed);
+    }
+
+    private <T> CompletableFuture<T> decideAsync(
+            List<PermitRequest> requests, boolean followed, Function<DefaultAcquisition, T> result) {
         try {
-            Ask ask = ask(name, key, cost, plan);
-            return ask.rule().isActive()
-                    ? engine.decideAsync(List.of(ask), engine.callbacks()).thenApply(DefaultRateLimiter::decision)
-                    : CompletableFuture.completedFuture(unlimited(ask));
+            return enforcer.decideAsync(permits(requests, followed), enforcer.callbacks(), result);
         } catch (InvalidCallException e) {
             return CompletableFuture.failedFuture(e);
         }
     }
 
-    @Override
-    public void refund(Decision decision) {
-        engine.giveBack(refundable(decision));
+    private static List<PermitRequest> request(String name, @Nullable Object key, long cost, @Nullable String plan) {
+        return List.of(PermitRequest.of(name, key).withCost(cost).withPlan(plan));
     }
 
-    @Override
-    public CompletableFuture<Void> refundAsync(Decision decision) {
-        return engine.giveBackAsync(refundable(decision), engine.callbacks());
-    }
-
-    @Override
-    public Decision peek(String name, @Nullable Object key, @Nullable String plan) {
-        Ask ask = rule(name).ask(key, 1, plan);
-        return ask.rule().isActive() ? engine.peek(ask) : unlimited(ask);
-    }
-
-    @Override
-    public void reset(String name, @Nullable Object key) {
-        engine.reset(rule(name).ask(key, 0, null));
-    }
-
-    @Override
-    public RateLimit limit(String name) {
-        return rule(name).limit();
-    }
-
-    @Override
-    public void define(RateLimit limit) {
-        limits.define(limit);
-    }
-
-    // The empty string is how code names the counter that all callers share, so it earns no warning.
-    private Ask ask(String name, @Nullable Object key, long cost, @Nullable String plan) {
-        return "".equals(key) ? rule(name).ask(key, cost, plan) : rule(name).askKeyed(key, cost, plan);
-    }
-
-    private ActiveLimit rule(String name) {
-        return limits.follow(name).get();
-    }
-
-    private static Decision decision(DefaultAcquisition verdict) {
-        if (verdict.unavailable() != null) {
-            throw verdict.unavailable();
+    private static DefaultAcquisition available(DefaultAcquisition acquisition) {
+        RateLimiterUnavailableException unavailable = acquisition.unavailable();
+        if (unavailable != null) {
+            throw unavailable;
         }
-        return verdict.first();
+        return acquisition;
     }
 
-    private static Decision unlimited(Ask ask) {
-        return Permit.of(ask, Permit.untouched(ask));
+    private static Decision only(DefaultAcquisition acquisition) {
+        return available(acquisition).permits().get(0);
     }
 
-    private static List<Permit> refundable(Decision decision) {
+    private static Permit refundable(Decision decision) {
         RateLimit limit = decision.limit();
-        if (!(decision instanceof Permit ruling)) {
+        if (!(decision instanceof Permit permit)) {
             throw new InvalidCallException(limit.name(), "only a decision of this limiter can be refunded");
         }
-        if (!ruling.ask().rule().route().isAtomic()) {
+        if (!permit.strategy().has(Trait.ATOMIC)) {
             throw new InvalidCallException(
                     limit.name(), "strategy '" + limit.strategy() + "' cannot give permits back");
         }
-        return List.of(ruling);
+        return permit;
     }
 }

@@ -3,82 +3,85 @@ package io.limiter.engine;
 import io.limiter.DecisionListener;
 import io.limiter.InvalidCallException;
 import io.limiter.OnOutage;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
+import io.limiter.RateLimiterUnavailableException;
+import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.LimitRegistry;
+import io.limiter.limits.StrategyInvoker;
+import io.limiter.memory.Ticker;
 import java.time.Duration;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
-import java.util.function.BooleanSupplier;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.context.SmartLifecycle;
 
 /**
- * Decides calls. There is one asynchronous path: a blocking caller waits for it, and any other continues on an executor
- * of its choice, so that neither listeners nor application code run on the thread that talks to Redis.
+ * The one core that decides calls, whichever way they come in. There is one asynchronous path: a blocking caller waits
+ * for it, and any other continues on an executor, so that neither listeners nor application code run on the thread that
+ * talks to Redis.
  */
-public final class Enforcer implements AutoCloseable {
+public final class Enforcer implements SmartLifecycle, AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(Enforcer.class);
 
+    private final LimitRegistry limits;
     private final Counters counters;
-    private final WaitQueues waiters;
-    private final Executor callbacks;
+    private final WaitQueues queues;
+    private final LiveInstances instances;
     private final List<DecisionListener> listeners;
-    private final BooleanSupplier onEventLoop;
+    private volatile boolean running;
 
     /** The {@code limiter.*} properties of the same names. */
     public record Settings(
             Duration timeout, OnOutage onOutage, Duration refusalCacheTtl, int refusalCacheSize, int maxWaiters) {}
 
-    /** {@code onEventLoop} tells whether the calling thread is one that must not block. */
-    public Enforcer(Settings settings, Threads threads, List<DecisionListener> listeners, BooleanSupplier onEventLoop) {
-        RefusalCache refusals = new RefusalCache(settings.refusalCacheTtl(), settings.refusalCacheSize());
-        this.counters = new Counters(
-                new Deadlines(settings.timeout(), threads.timer()),
-                refusals,
-                new OutagePolicy(settings.onOutage(), refusals));
-        this.waiters = new WaitQueues(settings.maxWaiters(), counters, threads.timer());
-        this.callbacks = threads.forCallbacks();
+    public Enforcer(
+            Settings settings, LimitRegistry limits, Threads threads, Ticker ticker, List<DecisionListener> listeners) {
+        Deadlines deadlines = new Deadlines(settings.timeout(), threads.timer());
+        this.limits = limits;
         this.listeners = listeners;
-        this.onEventLoop = onEventLoop;
+        this.instances = new LiveInstances(this::strategyForInstances, deadlines, threads.timer(), ticker);
+        this.counters = new Counters(
+                ticker,
+                deadlines,
+                new RefusalCache(settings.refusalCacheTtl(), settings.refusalCacheSize(), ticker),
+                new OutagePolicy(settings.onOutage(), instances::count, ticker, deadlines, threads.timer(), this::wake),
+                threads::callBack,
+                this::wake);
+        this.queues = new WaitQueues(settings.maxWaiters(), counters, threads.timer());
+    }
+
+    /**
+     * Decides a call whose outcome the caller will report. It blocks, and an interrupt ends a wait.
+     *
+     * @param onDisconnect is handed a task that ends the wait, to run should the client leave
+     */
+    public DefaultAcquisition acquire(List<PermitRequest> requests, Consumer<Runnable> onDisconnect) {
+        return decide(permits(requests, true), onDisconnect);
+    }
+
+    /**
+     * {@link #acquire}, without blocking. It completes on the calling thread if memory has the answer, else on the
+     * executor. Cancelling it ends a wait, and gives back whatever the call is granted.
+     */
+    public CompletableFuture<DefaultAcquisition> acquireAsync(List<PermitRequest> requests, Executor executor) {
+        return decideAsync(permits(requests, true), executor, Function.identity());
     }
 
     /** Where asynchronous calls continue, unless they have a better place. */
     public Executor callbacks() {
-        return callbacks;
-    }
-
-    /** Decides on a call's asks, of which there is at least one. Blocks. */
-    public DefaultAcquisition decide(List<Ask> asks) {
-        return report(await(asks.get(0), () -> start(asks)));
-    }
-
-    /** Completes on the calling thread if memory has the answer, else on the executor. Cancelling it ends a wait. */
-    public CompletableFuture<DefaultAcquisition> decideAsync(List<Ask> asks, Executor executor) {
-        CompletableFuture<DefaultAcquisition> verdict = start(asks);
-        CompletableFuture<DefaultAcquisition> reported = continueOn(executor, verdict, this::report);
-        if (mayWait(asks)) {
-            reported.whenComplete((result, failure) -> verdict.cancel(false));
-        }
-        return reported;
-    }
-
-    /** Gives back what these rulings took, of which there is at least one. Blocks. */
-    public void giveBack(List<Permit> rulings) {
-        await(
-                rulings.get(0).ask(),
-                () -> counters.giveBack(rulings, counters.deadlines().next()));
-    }
-
-    /** Gives back what these rulings took. Never fails. */
-    public CompletableFuture<Void> giveBackAsync(List<Permit> rulings, Executor executor) {
-        return continueOn(
-                executor, counters.giveBack(rulings, counters.deadlines().next()), done -> null);
+        return counters.callbacks();
     }
 
     /** The outage policy that applies to a limit. */
@@ -86,101 +89,204 @@ public final class Enforcer implements AutoCloseable {
         return counters.outage().of(limit);
     }
 
-    /** Reads a counter of this rule in the background, which loads its script and shows up missing rights early. */
-    public CompletableFuture<?> warmUp(ActiveLimit rule) {
-        return counters.peek(rule.ask("", 1, null));
+    /** The count of the application's instances. */
+    public LiveInstances instances() {
+        return instances;
     }
 
-    /** Drops the remembered refusals. */
-    public void forgetRefusals() {
+    /** Reads a counter of this limit in the background, which loads its script and shows up missing rights early. */
+    public CompletableFuture<?> warmUp(ActiveLimit limit) {
+        return counters.peek(permit(PermitRequest.of(limit.settings().name(), ""), false));
+    }
+
+    /** Drops what this instance remembers of counters that have changed behind its back, and lets waiters ask again. */
+    public void forgetCounters() {
         counters.refusals().clear();
+        counters.outage().clear();
+        queues.wakeAll();
+    }
+
+    @Override
+    public void start() {
+        queues.setStopped(false);
+        instances.setPaused(false);
+        running = true;
+    }
+
+    /** Refuses the waiting calls. This comes before the web server's graceful shutdown, which would wait for them. */
+    @Override
+    public void stop() {
+        running = false;
+        queues.setStopped(true);
+        instances.setPaused(true);
+    }
+
+    @Override
+    public boolean isRunning() {
+        return running;
     }
 
     @Override
     public void close() {
-        waiters.close();
+        stop();
+        instances.close();
         counters.deadlines().close();
     }
 
-    Permit peek(Ask ask) {
-        return await(ask, () -> counters.peek(ask));
-    }
-
-    void reset(Ask ask) {
-        await(ask, () -> counters.reset(ask));
-    }
-
-    private CompletableFuture<DefaultAcquisition> start(List<Ask> asks) {
-        List<Ask> distinct = asks.size() == 1 ? asks : oncePerCounter(asks);
-        if (!mayWait(distinct)) {
-            return Attempt.start(counters, distinct);
+    /** {@code followed} tells whether the caller will report the call's outcome. */
+    List<Permit> permits(List<PermitRequest> requests, boolean followed) {
+        if (requests.size() == 1) {
+            return List.of(permit(requests.get(0), followed));
         }
-        long startedAt = System.nanoTime();
-        CompletableFuture<DefaultAcquisition> answer = new CompletableFuture<>();
-        Attempt.start(counters, distinct).whenComplete((verdict, failure) -> {
-            if (failure == null) {
-                waiters.settle(distinct, verdict, startedAt, answer);
-            } else {
-                answer.completeExceptionally(failure);
+        // Two requests may come to the same counter. The call is charged there once, at the higher cost.
+        List<Permit> permits = new ArrayList<>(requests.size());
+        for (PermitRequest request : requests) {
+            Permit permit = permit(request, followed);
+            int same = 0;
+            while (same < permits.size() && !permits.get(same).counter.equals(permit.counter)) {
+                same++;
+            }
+            if (same == permits.size()) {
+                permits.add(permit);
+            } else if (permit.claim.cost() > permits.get(same).claim.cost()) {
+                permits.set(same, permit);
+            }
+        }
+        return permits;
+    }
+
+    DefaultAcquisition decide(List<Permit> permits, Consumer<Runnable> onDisconnect) {
+        for (int i = 0; i < permits.size(); i++) {
+            if (permits.get(i).limit.isActive()) {
+                checkMayBlock(permits.get(i).limit());
+                break;
+            }
+        }
+        CompletableFuture<DefaultAcquisition> answer = begin(permits);
+        if (answer instanceof WaitQueues.Waiter waiter) {
+            onDisconnect.accept(waiter::stopWaiting);
+            try {
+                waiter.get();
+            } catch (InterruptedException e) {
+                waiter.stopWaiting();
+                Thread.currentThread().interrupt();
+            } catch (ExecutionException e) {
+                return join(answer);
+            }
+        }
+        return report(join(answer));
+    }
+
+    <T> CompletableFuture<T> decideAsync(
+            List<Permit> permits, Executor executor, Function<DefaultAcquisition, T> result) {
+        CompletableFuture<DefaultAcquisition> answer = begin(permits);
+        if (answer.isDone()) {
+            return answer.thenApply(acquisition -> result.apply(report(acquisition)));
+        }
+        CompletableFuture<T> delivered = new CompletableFuture<>();
+        answer.whenComplete((acquisition, failure) -> {
+            Runnable delivery = failure == null
+                    ? () -> deliver(acquisition, result, delivered)
+                    : () -> delivered.completeExceptionally(failure);
+            try {
+                executor.execute(delivery);
+            } catch (RejectedExecutionException closed) {
+                answer.thenAccept(DefaultAcquisition::abandonAsync);
+                callbacks().execute(() -> delivered.completeExceptionally(closed));
             }
         });
-        return answer;
+        if (answer instanceof WaitQueues.Waiter waiter) {
+            delivered.whenComplete((value, failure) -> waiter.stopWaiting());
+        }
+        return delivered;
     }
 
-    private static boolean mayWait(List<Ask> asks) {
-        for (Ask ask : asks) {
-            if (!ask.limit().maxWait().isZero()) {
-                return true;
+    Permit peek(PermitRequest request) {
+        Permit permit = permit(request, false);
+        return permit.limit.isActive() ? await(permit, () -> counters.peek(permit)) : permit;
+    }
+
+    void reset(PermitRequest request) {
+        Permit permit = permit(request, false);
+        await(permit, () -> counters.reset(permit));
+    }
+
+    void refund(Permit permit) {
+        await(permit, () -> counters.forEach(List.of(permit), Permit::giveBack));
+    }
+
+    CompletableFuture<Void> refundAsync(Permit permit) {
+        return Counters.continueOn(callbacks(), counters.forEach(List.of(permit), Permit::giveBack));
+    }
+
+    // A caller that has left gets nothing, and so pays nothing.
+    private <T> void deliver(
+            DefaultAcquisition acquisition, Function<DefaultAcquisition, T> result, CompletableFuture<T> to) {
+        try {
+            if (to.isDone() || !to.complete(result.apply(report(acquisition)))) {
+                acquisition.abandonAsync();
             }
+        } catch (RateLimiterUnavailableException unavailable) {
+            to.completeExceptionally(unavailable);
         }
-        return false;
     }
 
-    // Two annotations of one name may come to the same key. The call is charged there once, at the higher cost.
-    private static List<Ask> oncePerCounter(List<Ask> asks) {
-        Map<CounterId, Ask> distinct = new LinkedHashMap<>();
-        for (Ask ask : asks) {
-            distinct.merge(
-                    ask.counter(),
-                    ask,
-                    (one, other) -> one.claim().cost() >= other.claim().cost() ? one : other);
-        }
-        return distinct.size() == asks.size() ? asks : List.copyOf(distinct.values());
+    private Permit permit(PermitRequest request, boolean followed) {
+        ActiveLimit limit = limits.get(request.name());
+        return new Permit(request, limit, limit.claim(request), followed);
     }
 
-    private DefaultAcquisition report(DefaultAcquisition verdict) {
+    private CompletableFuture<DefaultAcquisition> begin(List<Permit> permits) {
+        Attempt.plan(permits);
+        return WaitQueues.mayWait(permits) ? queues.start(permits) : Attempt.start(counters, permits);
+    }
+
+    private void wake(CounterId counter) {
+        queues.wake(counter);
+    }
+
+    private Optional<StrategyInvoker> strategyForInstances() {
+        return limits.simplestStrategyFor(limit -> outagePolicy(limit) == OnOutage.LOCAL);
+    }
+
+    private DefaultAcquisition report(DefaultAcquisition acquisition) {
         for (DecisionListener listener : listeners) {
-            for (Permit ruling : verdict.rulings()) {
+            for (Permit permit : acquisition.permits()) {
                 try {
-                    listener.onDecision(ruling);
+                    if (permit.limit.isActive()) {
+                        listener.onDecision(permit);
+                    }
                 } catch (Throwable e) {
                     LOG.error(
                             "A DecisionListener failed on limit '"
-                                    + ruling.limit().name() + "'",
+                                    + permit.limit().name() + "'",
                             e);
                 }
             }
         }
-        return verdict;
+        return acquisition;
     }
 
-    // The caller parks at once. Yielding first helps one hot key, but slows MVC and collapses beside busy processes.
-    private <T> T await(Ask ask, Supplier<CompletableFuture<T>> work) {
-        if (onEventLoop.getAsBoolean()) {
+    private static <T> T await(Permit permit, Supplier<CompletableFuture<T>> work) {
+        checkMayBlock(permit.limit());
+        return join(work.get());
+    }
+
+    private static void checkMayBlock(RateLimit limit) {
+        if (Threads.isEventLoop()) {
             throw new InvalidCallException(
-                    ask.limit().name(),
+                    limit.name(),
                     "waiting for Redis would block event loop "
                             + Thread.currentThread().getName() + "; return Mono or Flux, or use the asynchronous form");
         }
+    }
+
+    // The caller parks at once. Yielding first helps one hot key, but slows MVC and collapses beside busy processes.
+    private static <T> T join(CompletableFuture<T> work) {
         try {
-            return work.get().join();
+            return work.join();
         } catch (CompletionException e) {
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
-    }
-
-    private static <T, R> CompletableFuture<R> continueOn(
-            Executor executor, CompletableFuture<T> work, Function<T, R> then) {
-        return work.isDone() ? work.thenApply(then) : work.thenApplyAsync(then, executor);
     }
 }

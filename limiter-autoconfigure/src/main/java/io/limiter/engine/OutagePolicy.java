@@ -3,21 +3,46 @@ package io.limiter.engine;
 import io.limiter.Charge;
 import io.limiter.OnOutage;
 import io.limiter.RateLimit;
-import io.limiter.spi.Claim;
+import io.limiter.memory.KeyTable;
+import io.limiter.memory.Ticker;
 import io.limiter.spi.Count;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
 
 /** Decides for a limit whose counter is out of reach. */
 final class OutagePolicy {
 
     private static final Count DENIED = new Count(false, 0, 1000, 1000, 0);
 
-    private final MemoryStrategy local = new MemoryStrategy();
+    private final KeyTable<KeyHistory> histories;
     private final OnOutage byDefault;
-    private final RefusalCache refusals;
+    private final IntSupplier instances;
+    private final Ticker ticker;
+    private final Deadlines deadlines;
+    private final Debts debts;
+    private final Consumer<CounterId> onChange;
 
-    OutagePolicy(OnOutage byDefault, RefusalCache refusals) {
+    /** {@code onChange} hears of a counter whose local count may have room now. */
+    OutagePolicy(
+            OnOutage byDefault,
+            IntSupplier instances,
+            Ticker ticker,
+            Deadlines deadlines,
+            ScheduledExecutorService timer,
+            Consumer<CounterId> onChange) {
+        this.histories = new KeyTable<>(ticker);
         this.byDefault = byDefault == OnOutage.DEFAULT ? OnOutage.LOCAL : byDefault;
-        this.refusals = refusals;
+        this.instances = instances;
+        this.ticker = ticker;
+        this.deadlines = deadlines;
+        this.debts = new Debts(histories, ticker, deadlines, timer);
+        this.onChange = onChange;
     }
 
     OnOutage of(RateLimit limit) {
@@ -28,38 +53,109 @@ final class OutagePolicy {
     }
 
     /**
-     * The policy for a claim that just failed. While the store is well and only this instance is behind, counting in
-     * memory would let calls past a limit that still holds.
+     * Call before the permit's strategy is asked. Finds the key's history, and has any debt charged. The result fails if
+     * Redis is still out of reach.
      */
-    OnOutage choose(Ask ask, boolean shed) {
-        OnOutage policy = of(ask.limit());
-        return policy == OnOutage.LOCAL && shed ? OnOutage.DENY : policy;
+    CompletableFuture<?> repay(Permit permit) {
+        if (of(permit.limit()) != OnOutage.LOCAL) {
+            return Permit.DONE;
+        }
+        permit.history = histories.get(permit.claim, KeyHistory::new);
+        return debts.repay(permit.history);
     }
 
-    /** {@code late} gives back what the unanswered claim takes, should it be granted after all. */
-    Permit decide(Ask ask, OnOutage policy, Permit.Grant late) {
-        Claim claim = ask.claim();
-        if (ask.isHopeless()) {
-            return new Permit(ask, Permit.hopeless(DENIED), true, late);
+    /** Remembers Redis's answer to the permit. */
+    void learn(Permit permit, boolean taken, long askedAt) {
+        if (permit.history != null && !(taken && permit.history.tally(permit, askedAt))) {
+            permit.history.learn(permit, taken, ticker.micros());
+            pinIfExhausted(permit);
         }
-        if (policy == OnOutage.ALLOW || claim.cost() == 0) {
-            return new Permit(ask, Permit.untouched(ask), true, late);
-        }
-        Count refusal = policy == OnOutage.DENY ? DENIED : refusals.lastKnown(ask, System.nanoTime());
-        Count count = refusal != null ? refusal : local.take(claim);
-        return new Permit(
-                ask,
-                count,
-                true,
-                !count.allowed()
-                        ? late
-                        : () -> {
-                            late.giveBack();
-                            return local.refund(claim, count.stamp());
-                        });
     }
 
-    void reset(Claim claim) {
-        local.reset(claim);
+    /**
+     * Whether a claim failed only because this instance is behind, while the store is well. Counting it in memory would
+     * then pass a limit that still holds. Call this before the claim is withdrawn. The result never fails.
+     */
+    CompletableFuture<Boolean> isOverload(Permit permit, Throwable failure) {
+        Throwable cause = NestedExceptionUtils.getMostSpecificCause(failure);
+        if (permit.strategy().isBuiltIn() && !(cause instanceof TimeoutException)) {
+            return CompletableFuture.completedFuture(cause instanceof RejectedExecutionException);
+        }
+        return deadlines
+                .guardBriefly(permit.strategy().isBacklogged(permit.claim))
+                .exceptionally(unknown -> false);
+    }
+
+    /**
+     * Decides a permit that got no answer. Returns false if the call must be told that the limit is unavailable.
+     *
+     * @param late null if Redis is certain never to count the claim
+     */
+    boolean decide(Permit permit, boolean overload, @Nullable LateGrant late) {
+        OnOutage policy = of(permit.limit());
+        permit.inOutage = true;
+        if (late != null) {
+            permit.hold(late);
+        }
+        if (permit.isHopeless()) {
+            permit.decideFrom(DENIED);
+        } else if (policy == OnOutage.ALLOW || permit.claim.cost() == 0) {
+            permit.count = permit.untouched();
+        } else if (policy == OnOutage.DENY || overload) {
+            permit.count = DENIED;
+            return permit.allowed();
+        } else {
+            countLocally(permit, late);
+        }
+        return true;
+    }
+
+    void forget(Permit permit) {
+        histories.get(permit.claim, KeyHistory::new).forget();
+    }
+
+    void clear() {
+        histories.clear();
+    }
+
+    private void countLocally(Permit permit, @Nullable LateGrant late) {
+        Permit.Grant taken =
+                histories.get(permit.claim, KeyHistory::new).decide(permit, late == null, instances.getAsInt(), ticker);
+        pinIfExhausted(permit);
+        if (taken == null) {
+            return;
+        }
+        if (late == null) {
+            debts.repayLater();
+        } else {
+            late.chargeIfRefused(debts);
+        }
+        permit.hold(new Permit.Grant() {
+            @Override
+            public CompletableFuture<?> giveBack() {
+                if (late != null) {
+                    late.giveBack();
+                }
+                return announce(taken.giveBack());
+            }
+
+            @Override
+            public CompletableFuture<?> confirm() {
+                if (late != null) {
+                    late.confirm();
+                }
+                return announce(taken.confirm());
+            }
+
+            private CompletableFuture<?> announce(CompletableFuture<?> change) {
+                return change.thenRun(() -> onChange.accept(permit.counter));
+            }
+        });
+    }
+
+    private void pinIfExhausted(Permit permit) {
+        if (permit.count.remaining() == 0 || !permit.count.allowed()) {
+            histories.pin(permit.claim);
+        }
     }
 }

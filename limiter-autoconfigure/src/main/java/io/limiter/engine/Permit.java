@@ -1,63 +1,145 @@
 package io.limiter.engine;
 
 import io.limiter.Decision;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
+import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.StrategyInvoker;
+import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** One limit's decision, with the means to give back what it took. */
+/** What one call asks of one limit, then that limit's decision, and the means to give back what it took. */
 public final class Permit implements Decision {
 
-    private static final CompletableFuture<?> NOTHING_TO_GIVE = CompletableFuture.completedFuture(null);
+    static final CompletableFuture<?> DONE = CompletableFuture.completedFuture(null);
 
-    private final Ask ask;
-    private final Count count;
-    private final boolean inOutage;
-    private final AtomicReference<@Nullable Grant> grant;
+    private static final Count UNDECIDED = new Count(true, 0, 0, 0, 0);
+
+    final ActiveLimit limit;
+    final Claim claim;
+    final CounterId counter;
+
+    /** Whether the permit is held until the call's outcome tells if it was a failure. See {@link FailureLedger}. */
+    final boolean provisional;
+
+    /** The step of an attempt in which it is taken. */
+    int step;
+
+    Count count = UNDECIDED;
+    boolean inOutage;
+
+    /** Whether it lacks room only because other calls are still running. */
+    boolean awaitsOthers;
+
+    /** Whether the call's result is a failure in this limit's eyes. */
+    boolean failed;
+
+    /** The refusal cache's count of changes when the strategy was asked. */
+    long changesSeen;
+
+    /** What this instance knows of the key, if an outage would need it. */
+    @Nullable
+    KeyHistory history;
+
+    private final PermitRequest request;
+    private @Nullable Grant grant;
 
     /** Permits that were taken, or may yet be. */
     @FunctionalInterface
     interface Grant {
+
         CompletableFuture<?> giveBack();
+
+        /** Hears that provisional permits stay charged. */
+        default CompletableFuture<?> confirm() {
+            return DONE;
+        }
     }
 
-    Permit(Ask ask, Count count, boolean inOutage, @Nullable Grant grant) {
-        this.ask = ask;
-        this.count = count;
-        this.inOutage = inOutage;
-        this.grant = new AtomicReference<>(grant);
+    /** {@code followed} tells whether the caller will report the call's outcome. */
+    Permit(PermitRequest request, ActiveLimit limit, Claim claim, boolean followed) {
+        this.request = request;
+        this.limit = limit;
+        this.claim = claim;
+        this.counter = CounterId.of(claim);
+        this.provisional = followed && limit.tellsFailuresFromRunningCalls();
+        if (!limit.isActive()) {
+            count = untouched();
+        }
     }
 
-    /** A decision that took nothing. */
-    static Permit of(Ask ask, Count count) {
-        return new Permit(ask, count, false, null);
+    /** The request that this answers. */
+    public PermitRequest request() {
+        return request;
+    }
+
+    /** The same request, for another attempt. */
+    Permit again() {
+        Permit next = new Permit(request, limit, claim, provisional);
+        next.step = step;
+        return next;
+    }
+
+    StrategyInvoker strategy() {
+        return limit.strategy();
+    }
+
+    /** Whether the limit could never grant this, however long the caller waited. */
+    boolean isHopeless() {
+        return claim.max() == 0 || claim.cost() > claim.capacity();
+    }
+
+    /** A claim on the same counter that any strategy can answer, and that takes nothing. */
+    Claim reading() {
+        return new Claim(claim.limit(), claim.key(), Math.max(1, claim.max()), 0);
     }
 
     /** The count of a limit that is not being counted. */
-    static Count untouched(Ask ask) {
-        return new Count(true, ask.claim().capacity(), 0, 0, 0);
+    Count untouched() {
+        return new Count(true, claim.capacity(), 0, 0, 0);
     }
 
-    /** The count for a hopeless ask, given what the counter holds. */
-    static Count hopeless(Count held) {
-        return new Count(false, held.remaining(), NEVER.toMillis(), held.resetMillis(), 0);
+    /** Decides from the answer to {@link #reading}. */
+    Permit decideFrom(Count held) {
+        if (isHopeless()) {
+            Count shown = claim.max() == 0 ? untouched() : held;
+            count = new Count(false, shown.remaining(), NEVER.toMillis(), shown.resetMillis(), 0);
+        } else {
+            long wait = held.remaining() == 0 ? held.retryMillis() : held.resetMillis();
+            count = new Count(claim.cost() <= held.remaining(), held.remaining(), wait, held.resetMillis(), 0);
+        }
+        return this;
     }
 
-    public Ask ask() {
-        return ask;
+    /** How long this may wait: for other calls to end, or else for its permits to return. */
+    long patienceMillis(boolean forOthers) {
+        return (forOthers && provisional ? limit.outcomeWait() : claim.limit().maxWait()).toMillis();
     }
 
     long retryMillis() {
         return allowed() ? 0 : count.retryMillis();
     }
 
+    void hold(Grant taken) {
+        grant = taken;
+    }
+
     /** Does nothing the second time. */
     CompletableFuture<?> giveBack() {
-        Grant taken = grant.getAndSet(null);
-        return taken == null ? NOTHING_TO_GIVE : taken.giveBack();
+        Grant taken;
+        synchronized (this) {
+            taken = grant;
+            grant = null;
+        }
+        return taken == null ? DONE : taken.giveBack();
+    }
+
+    CompletableFuture<?> keep() {
+        Grant taken = grant;
+        return provisional && taken != null ? taken.confirm() : DONE;
     }
 
     @Override
@@ -82,17 +164,17 @@ public final class Permit implements Decision {
 
     @Override
     public RateLimit limit() {
-        return ask.limit();
+        return claim.limit();
     }
 
     @Override
     public long max() {
-        return ask.claim().max();
+        return claim.max();
     }
 
     @Override
     public String key() {
-        return ask.claim().key();
+        return claim.key();
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.limiter.engine;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import io.limiter.memory.Ticker;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
 
-    private static final long HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+    private static final long HOLD_MICROS = TimeUnit.MILLISECONDS.toMicros(200);
     private static final long WINDOW_MARGIN_MILLIS = 2;
     private static final int SMALLEST_BLOCK = 8;
     private static final int SHARE_OF_REMAINING = 8;
@@ -36,10 +37,12 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
             Caffeine.newBuilder().maximumSize(MOST_KEYS).executor(Runnable::run).build();
     private final AtomicCounterStrategy store;
     private final ScheduledExecutorService timer;
+    private final Ticker ticker;
 
-    public Prefetcher(AtomicCounterStrategy store, ScheduledExecutorService timer) {
+    public Prefetcher(AtomicCounterStrategy store, ScheduledExecutorService timer, Ticker ticker) {
         this.store = store;
         this.timer = timer;
+        this.ticker = ticker;
     }
 
     @Override
@@ -102,19 +105,19 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
         private final Queue<Block> blocks = new ConcurrentLinkedQueue<>();
         private final AtomicBoolean fetching = new AtomicBoolean();
         private final LongAdder demand = new LongAdder();
-        private volatile long demandSince = System.nanoTime();
+        private volatile long demandSince = ticker.micros();
 
         @Nullable
         Count take(Claim claim) {
-            long now = System.nanoTime();
-            if (now - demandSince > HOLD_NANOS) {
+            long now = ticker.micros();
+            if (now - demandSince > HOLD_MICROS) {
                 demandSince = now;
                 demand.reset();
             }
             long cost = claim.cost();
             demand.add(cost);
             for (Block block : blocks) {
-                boolean usable = now - block.spendUntil < 0
+                boolean usable = now < block.spendUntil
                         && block.claim.max() == claim.max()
                         && block.claim.limit().window().equals(claim.limit().window());
                 long had = usable ? block.left.getAndUpdate(left -> left >= cost ? left - cost : left) : 0;
@@ -127,7 +130,7 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
                 if (had > half && had - cost <= half) {
                     restock(claim, grant.remaining());
                 }
-                long millisLeft = grant.resetMillis() - TimeUnit.NANOSECONDS.toMillis(now - block.grantedAt);
+                long millisLeft = grant.resetMillis() - TimeUnit.MICROSECONDS.toMillis(now - block.grantedAt);
                 return Count.inWindow(true, grant.remaining() + had - cost, millisLeft, grant.stamp());
             }
             return null;
@@ -139,14 +142,14 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
                 return;
             }
             Claim wanted = claim.withCost(size);
-            long askedAt = System.nanoTime();
+            long askedAt = ticker.micros();
             store.acquire(wanted).whenComplete((grant, failure) -> {
                 if (failure == null && grant.allowed()) {
-                    long open = TimeUnit.MILLISECONDS.toNanos(grant.resetMillis() - WINDOW_MARGIN_MILLIS);
-                    long life = Math.min(HOLD_NANOS, open);
-                    Block block = new Block(wanted, grant, System.nanoTime(), askedAt + life, new AtomicLong(size));
+                    long open = TimeUnit.MILLISECONDS.toMicros(grant.resetMillis() - WINDOW_MARGIN_MILLIS);
+                    long life = Math.min(HOLD_MICROS, open);
+                    Block block = new Block(wanted, grant, ticker.micros(), askedAt + life, new AtomicLong(size));
                     blocks.add(block);
-                    timer.schedule(() -> release(block), life, TimeUnit.NANOSECONDS);
+                    timer.schedule(() -> release(block), life, TimeUnit.MICROSECONDS);
                 }
                 fetching.set(false);
             });

@@ -1,26 +1,26 @@
 package io.limiter.engine;
 
-import static java.util.Objects.requireNonNull;
-
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.Trait;
+import io.limiter.memory.Ticker;
 import io.limiter.spi.Count;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Remembers exhausted counters. A fresh memory refuses a call without Redis; an older one still keeps the key refused
- * during an outage.
- */
+/** Remembers exhausted counters for a moment, so that a flood on one of them is refused without Redis. */
 final class RefusalCache {
 
     private static final int STRIPES = 1024;
 
-    private final Cache<CounterId, Memory> memories;
-    private final long ttlNanos;
+    private final Cache<CounterId, Refusal> refusals;
+    private final long ttlMicros;
+    private final Ticker ticker;
 
     /**
      * Counts refunds and resets, by stripe of counters. A refusal that was on its way while one happened may already be
@@ -28,16 +28,22 @@ final class RefusalCache {
      */
     private final AtomicLongArray changes = new AtomicLongArray(STRIPES);
 
-    private record Memory(
-            Ask ask, Count count, long cost, long heardAt, long freshUntil, long changes, AtomicBoolean renewing) {
+    private record Refusal(
+            ActiveLimit limit,
+            long max,
+            long cost,
+            Count count,
+            long heardAt,
+            long freshUntil,
+            long changes,
+            AtomicBoolean renewing) {
 
-        boolean isAbout(Ask other) {
-            return ask.rule() == other.rule()
-                    && ask.claim().max() == other.claim().max();
+        boolean isAbout(Permit permit) {
+            return limit == permit.limit && max == permit.claim.max();
         }
 
         long millisSince(long now) {
-            return TimeUnit.NANOSECONDS.toMillis(now - heardAt);
+            return (now - heardAt) / 1000;
         }
 
         Count at(long now) {
@@ -51,71 +57,98 @@ final class RefusalCache {
         }
     }
 
-    RefusalCache(Duration ttl, int size) {
-        this.ttlNanos = ttl.toNanos();
-        this.memories =
+    RefusalCache(Duration ttl, int size, Ticker ticker) {
+        this.ttlMicros = ttl.toNanos() / 1000;
+        this.ticker = ticker;
+        this.refusals =
                 Caffeine.newBuilder().maximumSize(size).executor(Runnable::run).build();
     }
 
-    /** Read before asking Redis, and handed to {@link #learn} with its answer. */
-    long changes(Ask ask) {
-        return changes.get(stripe(ask.counter()));
+    /** Read before asking Redis, and kept in the permit for {@link #learn}. */
+    long changes(CounterId counter) {
+        return changes.get(stripe(counter));
     }
 
-    /** A refusal of this very cost that is recent enough to repeat. */
-    @Nullable
-    Count fresh(Ask ask, long now) {
-        Memory memory = memories.getIfPresent(ask.counter());
-        if (memory == null
-                || now - memory.freshUntil >= 0
-                || memory.cost != ask.claim().cost()
-                || !memory.isAbout(ask)
-                || memory.changes != changes(ask)) {
-            return null;
+    /** Refuses the call if one of its limits has just refused the same cost, and tells whether it did. */
+    boolean refuse(List<Permit> permits, long now) {
+        for (int i = 0; i < permits.size(); i++) {
+            Permit permit = permits.get(i);
+            Refusal fresh = fresh(permit, now);
+            if (fresh != null) {
+                permit.count = fresh.at(now);
+                permit.changesSeen = fresh.changes;
+                // The other limits may call for a longer wait.
+                for (int other = 0; other < permits.size(); other++) {
+                    if (other != i && permits.get(other).limit.isActive()) {
+                        recall(permits.get(other), now);
+                    }
+                }
+                return true;
+            }
         }
-        // One caller renews the memory just before it lapses, so that a flood does not go to Redis all at once.
-        boolean renews = memory.freshUntil - now < ttlNanos / 10 && memory.renewing.compareAndSet(false, true);
-        return renews ? null : memory.at(now);
+        return false;
     }
 
-    /** A refusal, if the last that Redis said was that this cost does not fit yet. */
-    @Nullable
-    Count lastKnown(Ask ask, long now) {
-        Memory memory = memories.getIfPresent(ask.counter());
-        boolean holds = memory != null
-                && memory.isAbout(ask)
-                && ask.claim().cost() >= memory.cost
-                && memory.millisSince(now) < memory.count.retryMillis();
-        return holds ? requireNonNull(memory).at(now) : null;
-    }
-
-    void learn(Ask ask, Count count, long askedAt, long changesBefore) {
-        CounterId counter = ask.counter();
+    void learn(Permit permit, long askedAt) {
+        Count count = permit.count;
         if (count.allowed() && count.remaining() > 0) {
-            if (memories.getIfPresent(counter) != null) {
-                memories.invalidate(counter);
+            if (refusals.getIfPresent(permit.counter) != null) {
+                refusals.invalidate(permit.counter);
             }
             return;
         }
         boolean repeatable = !count.allowed()
-                && ask.rule().route().isAtomic()
-                && !ask.limit().shadow();
-        long freshFor = repeatable ? Math.min(ttlNanos, TimeUnit.MILLISECONDS.toNanos(count.retryMillis())) : 0;
-        long cost = count.allowed() ? 1 : ask.claim().cost();
-        memories.put(
-                counter,
-                new Memory(
-                        ask, count, cost, System.nanoTime(), askedAt + freshFor, changesBefore, new AtomicBoolean()));
+                && permit.strategy().has(Trait.ATOMIC)
+                && !permit.limit().shadow();
+        long freshFor = repeatable ? Math.min(ttlMicros, TimeUnit.MILLISECONDS.toMicros(count.retryMillis())) : 0;
+        refusals.put(
+                permit.counter,
+                new Refusal(
+                        permit.limit,
+                        permit.claim.max(),
+                        count.allowed() ? 1 : permit.claim.cost(),
+                        count,
+                        ticker.micros(),
+                        askedAt + freshFor,
+                        permit.changesSeen,
+                        new AtomicBoolean()));
     }
 
-    /** Call once the refund or reset is on its way, so that later calls are behind it. */
     void forget(CounterId counter) {
         changes.incrementAndGet(stripe(counter));
-        memories.invalidate(counter);
+        refusals.invalidate(counter);
     }
 
     void clear() {
-        memories.invalidateAll();
+        refusals.invalidateAll();
+    }
+
+    private @Nullable Refusal fresh(Permit permit, long now) {
+        Refusal refusal = refusals.getIfPresent(permit.counter);
+        if (refusal == null
+                || now >= refusal.freshUntil
+                || refusal.cost != permit.claim.cost()
+                || !refusal.isAbout(permit)
+                || refusal.changes != changes(permit.counter)) {
+            return null;
+        }
+        // One caller renews the refusal just before it lapses, so that a flood does not go to Redis all at once.
+        boolean renews = refusal.freshUntil - now < ttlMicros / 10 && refusal.renewing.compareAndSet(false, true);
+        return renews ? null : refusal;
+    }
+
+    /** Refuses the permit if the last that Redis said was that its cost does not fit yet. */
+    private void recall(Permit permit, long now) {
+        Refusal last = refusals.getIfPresent(permit.counter);
+        if (permit.isHopeless()) {
+            permit.decideFrom(permit.untouched());
+        } else if (last != null
+                && last.isAbout(permit)
+                && permit.claim.cost() >= last.cost
+                && last.millisSince(now) < last.count.retryMillis()) {
+            permit.count = last.at(now);
+            permit.awaitsOthers = permit.provisional && last.count.allowed();
+        }
     }
 
     private static int stripe(CounterId counter) {

@@ -1,4 +1,4 @@
-/** Decides a call: stacking, refunds, remembered refusals, waiting and the outage policy. Not public API. */
+/** Decides a call: stacking, outcomes, waiting, remembered refusals, prefetch and outages. Not public API. */
 @NullMarked
 package io.limiter.engine;
 

@@ -3,9 +3,9 @@ package io.limiter.observe;
 import io.limiter.Decision;
 import io.limiter.RateLimit;
 import io.limiter.RateLimiter;
-import io.limiter.engine.ActiveLimit;
 import io.limiter.engine.Enforcer;
-import io.limiter.engine.LimitRegistry;
+import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.LimitRegistry;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,14 +28,14 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 public final class RateLimitsEndpoint {
 
     private final LimitRegistry limits;
-    private final Enforcer engine;
+    private final Enforcer enforcer;
     private final RateLimiter limiter;
     private final Function<String, List<String>> methodsOf;
 
     public RateLimitsEndpoint(
-            LimitRegistry limits, Enforcer engine, RateLimiter limiter, Function<String, List<String>> methodsOf) {
+            LimitRegistry limits, Enforcer enforcer, RateLimiter limiter, Function<String, List<String>> methodsOf) {
         this.limits = limits;
-        this.engine = engine;
+        this.enforcer = enforcer;
         this.limiter = limiter;
         this.methodsOf = methodsOf;
     }
@@ -80,13 +80,13 @@ public final class RateLimitsEndpoint {
     private Optional<String> known(String[] path) {
         String name = String.join("/", path);
         return limits.all().stream()
-                .map(rule -> rule.limit().name())
+                .map(active -> active.settings().name())
                 .filter(name::equals)
                 .findFirst();
     }
 
-    private Map<String, Object> describe(ActiveLimit rule) {
-        RateLimit limit = rule.limit();
+    private Map<String, Object> describe(ActiveLimit active) {
+        RateLimit limit = active.settings();
         Map<String, Object> settings = new LinkedHashMap<>();
         settings.put("name", limit.name());
         settings.put("max", limit.max());
@@ -99,11 +99,11 @@ public final class RateLimitsEndpoint {
         settings.put("charge", limit.charge().name());
         settings.put("penalty", limit.penalty().toString());
         settings.put("maxWait", limit.maxWait().toString());
-        settings.put("onOutage", engine.outagePolicy(limit).name());
+        settings.put("onOutage", enforcer.outagePolicy(limit).name());
         settings.put("shadow", limit.shadow());
         settings.put("prefetch", limit.prefetch());
         settings.put("headers", limit.headers());
-        settings.put("enabled", rule.isActive());
+        settings.put("enabled", active.isActive());
         settings.put("methods", methodsOf.apply(limit.name()));
         return settings;
     }

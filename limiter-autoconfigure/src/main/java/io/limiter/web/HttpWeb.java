@@ -1,23 +1,17 @@
 package io.limiter.web;
 
-import io.limiter.aop.WebStack;
-import java.lang.reflect.Method;
-import java.util.Map;
-import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
+import io.limiter.expression.WebStack;
+import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.MethodClassKey;
-import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.http.ProblemDetail;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.ErrorResponse;
-import org.springframework.web.bind.annotation.ResponseStatus;
+import org.springframework.web.util.DisconnectedClientHelper;
 
 /** What both web stacks have in common. */
 public abstract class HttpWeb implements WebStack {
 
-    private final Map<MethodClassKey, Boolean> declaresError = new ConcurrentHashMap<>();
     private final ClientAddresses addresses;
     private final CountHeaders headers;
 
@@ -35,22 +29,23 @@ public abstract class HttpWeb implements WebStack {
     }
 
     @Override
-    public boolean isError(Method method, Class<?> type, @Nullable Object result) {
+    public int statusOf(@Nullable Object result) {
         if (result instanceof ResponseEntity<?> entity) {
-            return entity.getStatusCode().value() >= 400;
+            return entity.getStatusCode().value();
         }
         if (result instanceof ProblemDetail problem) {
-            return problem.getStatus() >= 400;
+            return problem.getStatus();
         }
-        if (result instanceof ErrorResponse error) {
-            return error.getStatusCode().value() >= 400;
-        }
-        return declaresError.computeIfAbsent(
-                new MethodClassKey(method, type),
-                key -> Stream.of(method, type)
-                        .map(element -> AnnotatedElementUtils.findMergedAnnotation(element, ResponseStatus.class))
-                        .filter(Objects::nonNull)
-                        .limit(1)
-                        .anyMatch(declared -> declared.code().isError()));
+        return result instanceof ErrorResponse error ? error.getStatusCode().value() : 0;
+    }
+
+    /** Whether a result or a body is a future or a reactive type, whose value or failure is still to come. */
+    public static boolean isAsynchronous(@Nullable Object value) {
+        return value != null && ReactiveAdapterRegistry.getSharedInstance().getAdapter(value.getClass()) != null;
+    }
+
+    /** The failure of a streamed response, or a cancellation if all that went wrong is that the client left. */
+    public static Throwable streamFailure(Throwable failure) {
+        return DisconnectedClientHelper.isClientDisconnectedException(failure) ? new CancellationException() : failure;
     }
 }

@@ -3,7 +3,7 @@ package io.limiter.web;
 import io.limiter.Decision;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimiterUnavailableException;
-import io.limiter.aop.Request;
+import io.limiter.expression.Request;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -23,6 +23,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.stereotype.Controller;
+import org.springframework.web.bind.annotation.PostMapping;
+import reactor.core.publisher.Mono;
 
 /** Each mistake stops startup with its method, its cause and a remedy. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -205,6 +208,26 @@ class MistakesTest {
         @RateLimited(max = 1, window = "1m")
         public Object call(kotlin.coroutines.Continuation<String> rest) {
             return rest;
+        }
+    }
+
+    @Says({"returns a view", "failureIf"})
+    @Controller
+    static class LoginPage {
+        @PostMapping("/login")
+        @RateLimited(max = 1, window = "1m", charge = Charge.ON_FAILURE)
+        public String call() {
+            return "redirect:/login?error";
+        }
+    }
+
+    @Says({"returns a view", "ON_SUCCESS"})
+    @Controller
+    static class LaterPage {
+        @PostMapping("/buy")
+        @RateLimited(max = 1, window = "1m", charge = Charge.ON_SUCCESS)
+        public Mono<org.springframework.web.servlet.view.RedirectView> call() {
+            return Mono.empty();
         }
     }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.limiter.Charge;
 import io.limiter.InvalidCallException;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
@@ -219,7 +220,62 @@ class OutcomeTest {
             assertThat(List.of(future, mono)).noneMatch(CompletableFuture::isDone);
             hold.release();
             assertThat(future.join()).startsWith("limiter-callback");
-            assertThat(mono.join()).startsWith("boundedElastic");
+            assertThat(mono.join()).startsWith("limiter-callback");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"future", "timeout", "mono", "flux", "code"})
+    void aCallerWhoLeavesDuringTheDecisionCostsNothing(String shape) throws IOException {
+        try (FaultProxy proxy = new FaultProxy(SharedRedis.ADDRESS);
+                App held = App.with(Sale.class)
+                        .redis(proxy.port())
+                        .set("limiter.timeout=60s")
+                        .start()) {
+            Sale sale = held.bean(Sale.class);
+            held.limiter().peek("stock", "");
+            FaultProxy.Trap hold = proxy.at("EVAL|EVALSHA", FaultProxy.Fault.HOLD);
+            CompletableFuture<?> call = switch (shape) {
+                case "mono" -> sale.mono().toFuture();
+                case "flux" -> sale.flux().collectList().toFuture();
+                case "code" ->
+                    held.limiter().acquireAsync(PermitRequest.of("stock", ""), PermitRequest.of("visits", ""));
+                default -> sale.future();
+            };
+            hold.awaitSprung();
+
+            assertThat(shape.equals("timeout") ? call.completeExceptionally(FAILURE) : call.cancel(false))
+                    .isTrue();
+            hold.release();
+
+            // The first read is behind the grant, so the second can only be satisfied by its refund.
+            held.limiter().peek("stock", "");
+            Tests.until(() -> Stream.of("stock", "visits")
+                    .allMatch(limit -> held.limiter().peek(limit, "").remaining() == 5));
+            assertThat(sale.runs()).hasValue(0);
+        }
+    }
+
+    @RateLimited(name = "stock", max = 5, window = "1h", charge = Charge.ON_SUCCESS)
+    @RateLimited(name = "visits", max = 5, window = "1h")
+    static class Sale {
+
+        private final AtomicInteger runs = new AtomicInteger();
+
+        public CompletableFuture<Integer> future() {
+            return CompletableFuture.completedFuture(runs.incrementAndGet());
+        }
+
+        public Mono<Integer> mono() {
+            return Mono.just(runs.incrementAndGet());
+        }
+
+        public Flux<Integer> flux() {
+            return Flux.just(runs.incrementAndGet());
+        }
+
+        AtomicInteger runs() {
+            return runs;
         }
     }
 

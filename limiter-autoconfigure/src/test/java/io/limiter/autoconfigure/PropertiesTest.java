@@ -244,6 +244,29 @@ class PropertiesTest {
     }
 
     @Test
+    void aProgrammaticLimitGoesWhenARefreshRemovesIt() {
+        Map<String, Object> live = new ConcurrentHashMap<>(Map.of(
+                "limiter.limits.export.max",
+                "1",
+                "limiter.limits.export.window",
+                "1h",
+                "limiter.limits.export.programmatic",
+                "true"));
+        try (App app = inMemory().source(new MapPropertySource("live", live)).start()) {
+            String fromCode = app.define("fixed-window", 1, Duration.ofHours(1));
+            assertThat(app.allowed("EXPORT", "k", 2)).isOne();
+
+            live.clear();
+            app.context().publishEvent(new EnvironmentChangeEvent(Set.of()));
+
+            for (String name : List.of("export", "EXPORT")) {
+                assertThatThrownBy(() -> app.limiter().tryAcquire(name, "k")).hasMessageContaining("no such limit");
+            }
+            assertThat(app.allowed(fromCode, "k", 2)).isOne();
+        }
+    }
+
+    @Test
     void anInvalidChangeFromCodeChangesNothing() {
         try (App app = inMemory().start()) {
             RateLimit before = app.limiter().limit("per-buyer");

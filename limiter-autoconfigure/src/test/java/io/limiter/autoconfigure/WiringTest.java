@@ -1,6 +1,7 @@
 package io.limiter.autoconfigure;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.limiter.Decision;
 import io.limiter.DecisionListener;
@@ -82,6 +83,35 @@ class WiringTest {
     }
 
     @Test
+    void inMemoryABucketRefillsAsItsClockIsAdvanced() {
+        try (App app = App.with()
+                .set("limiter.store=memory", "limiter.refusal-cache.ttl=1h")
+                .start()) {
+            InMemoryCounters counters = app.bean(InMemoryCounters.class);
+            // 10 in 10 s and then 3.1 s, stretched so that the test's own running time refills nothing.
+            String limit = app.define("token-bucket", 10, Duration.ofHours(10));
+            assertThat(app.allowed(limit, "k", 12)).isEqualTo(10);
+
+            counters.advance(Duration.ofMinutes(186));
+
+            assertThat(app.allowed(limit, "k", 12)).isEqualTo(3);
+            assertThatThrownBy(() -> counters.advance(Duration.ofSeconds(-1))).hasMessageContaining("cannot go back");
+        }
+    }
+
+    static class Early {
+
+        Early(RateLimiter limiter) {
+            assertThat(limiter.tryAcquire("api", "").remaining()).isOne();
+        }
+    }
+
+    @Test
+    void aBeanMayUseAnAnnotatedLimitWhileItIsBeingMade() {
+        App.with(Early.class, Api.class).start().close();
+    }
+
+    @Test
     void inMemoryItKeepsBurstsPenaltiesAndRefunds() {
         try (App app = App.with().set("limiter.store=memory").start()) {
             assertThat(app.allowed(app.define("token-bucket", 100, Duration.ofDays(1), more -> more.burst(3L)), "k", 9))
@@ -136,7 +166,7 @@ class WiringTest {
                 if (used.incrementAndGet() > 4) {
                     throw new IllegalStateException("store is gone");
                 }
-                return CompletableFuture.completedFuture(Count.inWindow(used.get() % 2 == 0, 1, 1000, 0));
+                return CompletableFuture.completedFuture(Count.inWindow(used.get() % 2 == 0, 1, 3_600_000, 0));
             };
         }
     }
@@ -148,8 +178,9 @@ class WiringTest {
                 .withPropertyValues("limiter.store=memory", "limiter.strategy=even-only")
                 .run(context -> {
                     Runnable call = context.getBean(Api.class)::call;
+                    // Its last answer left one permit, and the count goes on from there.
                     assertThat(Stream.generate(() -> Tests.passes(call)).limit(7))
-                            .containsExactly(false, true, false, true, true, true, false);
+                            .containsExactly(false, true, false, true, true, false, false);
                     assertThat(output.getAll()).containsOnlyOnce("Strategy 'evenOnly' fails");
                     assertThat(context.getBean(HealthIndicator.class)
                                     .health()

@@ -174,8 +174,8 @@ class FastPathTest {
 
     @Test
     void waitersAreBoundedAndClosingReleasesThem() {
-        App own = App.with().set("limiter.max-waiters=5").start();
-        String limit = own.define("fixed-window", 1, HOUR, more -> more.maxWait(Duration.ofHours(2)));
+        App own = App.with().set("limiter.max-waiters=7").start();
+        String limit = own.define("fixed-window", 1, HOUR, more -> more.maxWait(Duration.ofDays(1)));
         List<CompletableFuture<Decision>> calls = Stream.generate(
                         () -> own.limiter().tryAcquireAsync(limit, "k"))
                 .limit(12)

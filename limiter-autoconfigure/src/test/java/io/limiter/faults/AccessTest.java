@@ -60,7 +60,7 @@ class AccessTest {
             redis.ask(admin -> admin.aclSetUser("app", "on", ">secret"));
             try (App app = asUser(redis, "lettuce", "secret")) {
                 String limit = app.define(strategy, 2, Duration.ofDays(3000));
-                assertThat(app.limiter().tryAcquire(limit, "k").outcome()).isEqualTo(Decision.Outcome.OUTAGE);
+                assertThat(app.limiter().tryAcquire(limit, "other").outcome()).isEqualTo(Decision.Outcome.OUTAGE);
                 Tests.until(() -> !app.faults().isEmpty());
                 Matcher rule = Pattern.compile("ERROR.*ACL SETUSER <user> (\\S+( \\+\\w+)+)")
                         .matcher(output.getAll());

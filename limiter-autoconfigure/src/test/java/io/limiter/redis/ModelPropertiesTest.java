@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.memory.MemoryStore;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.time.Duration;
@@ -9,8 +10,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Combinators;
@@ -20,7 +21,7 @@ import net.jqwik.api.Provide;
 import net.jqwik.api.ShrinkingMode;
 import net.jqwik.api.lifecycle.AfterContainer;
 
-/** Random timelines of calls, refunds and changes of max, in Redis and in a model. */
+/** Random timelines of calls, refunds and changes of max, in Redis and in the same algorithms in Java. */
 class ModelPropertiesTest {
 
     private static final HandSetClock CLOCK = new HandSetClock();
@@ -29,6 +30,8 @@ class ModelPropertiesTest {
 
     /** Fractions: of the window that passes first, of the max that it costs. Equal times make one batch. */
     record Step(double pause, double cost, boolean refund, int maxFactor) {}
+
+    record Grant(long permits, Count inModel, CompletableFuture<Count> inRedis) {}
 
     @AfterContainer
     static void stop() {
@@ -72,66 +75,61 @@ class ModelPropertiesTest {
             @ForAll("timelines") List<Step> timeline,
             @ForAll boolean batched) {
         Claim base = HandSetClock.claim(strategy, shape.max, shape.window);
-        Model model = Model.of(strategy, shape.window.toMillis() * 1000);
-        Deque<Map.Entry<Model.Grant, CompletableFuture<Count>>> grants = new ArrayDeque<>();
+        AtomicLong time = new AtomicLong(HandSetClock.START);
+        MemoryStore model = new MemoryStore(time::get);
+        long window = shape.window.toMillis() * 1000;
+        Deque<Grant> grants = new ArrayDeque<>();
         List<Runnable> pending = new ArrayList<>();
-        long now = HandSetClock.START;
-        CLOCK.set(now);
+        CLOCK.set(time.get());
         for (Step step : timeline) {
             if (!batched || step.pause > 0) {
                 pending.forEach(Runnable::run);
                 pending.clear();
-                now += (long) (step.pause * model.window);
-                CLOCK.set(now);
+                CLOCK.set(time.addAndGet((long) (step.pause * window)));
             }
             long max = shape.max * step.maxFactor;
             if (step.refund && !grants.isEmpty()) {
-                Map.Entry<Model.Grant, CompletableFuture<Count>> grant =
-                        step.cost < 0.25 ? grants.pollFirst() : grants.pollLast();
-                Claim claim = new Claim(base.limit(), base.key(), max, grant.getKey().permits);
-                model.give(grant.getKey(), now, max);
+                Grant grant = step.cost < 0.25 ? grants.pollFirst() : grants.pollLast();
+                Claim claim = new Claim(base.limit(), base.key(), max, grant.permits);
+                model.refund(claim, grant.inModel.stamp());
                 pending.add(CLOCK.strategy()
-                        .refund(claim, grant.getValue().join().stamp())
+                        .refund(claim, grant.inRedis.join().stamp())
                         .toCompletableFuture()::join);
                 continue;
             }
             Claim claim = new Claim(base.limit(), base.key(), max, Math.round(step.cost * (max - 1)) + 1);
             CompletableFuture<Count> answer = CLOCK.strategy().acquire(claim).toCompletableFuture();
-            boolean fits = model.used(now, max) + claim.cost() <= max;
-            if (fits) {
-                Model.Grant grant = new Model.Grant();
-                grant.time = now;
-                grant.permits = claim.cost();
-                model.take(grant, max);
-                grants.add(Map.entry(grant, answer));
+            Count expected = model.acquire(claim).toCompletableFuture().join();
+            if (expected.allowed()) {
+                grants.add(new Grant(claim.cost(), expected, answer));
             }
-            long remaining = Math.max(0, max - model.used(now, max));
-            List<Object> expected = List.of(
-                    fits,
-                    remaining,
-                    waitMillis(model, now, max, fits ? 1 : claim.cost()),
-                    waitMillis(model, now, max, max));
-            pending.add(() -> {
-                Count count = answer.join();
-                assertThat(List.of(count.allowed(), count.remaining(), count.retryMillis(), count.resetMillis()))
-                        .isEqualTo(expected);
-            });
+            assertThat(List.of(expected.retryMillis(), expected.resetMillis()))
+                    .containsExactly(
+                            waitMillis(model, time, claim.withCost(expected.allowed() ? 1 : claim.cost())),
+                            waitMillis(model, time, claim.withCost(max)));
+            pending.add(() -> assertThat(answer.join())
+                    .usingRecursiveComparison()
+                    .ignoringFields("stamp")
+                    .isEqualTo(expected));
         }
         pending.forEach(Runnable::run);
     }
 
-    /** The fewest whole milliseconds after which the permits are free, by bisection. */
-    private static long waitMillis(Model model, long now, long max, long permits) {
+    /** The fewest whole milliseconds after which the claim's cost is free, by bisection, to check the formulas. */
+    private static long waitMillis(MemoryStore model, AtomicLong time, Claim claim) {
+        long now = time.get();
         long low = -1;
-        long high = 4 * model.window / 1000;
+        long high = 4 * claim.limit().window().length().toMillis();
         while (high - low > 1) {
             long middle = (low + high) / 2;
-            if (model.used(now + middle * 1000, max) + permits <= max) {
+            time.set(now + middle * 1000);
+            if (model.acquire(claim.withCost(0)).toCompletableFuture().join().remaining() >= claim.cost()) {
                 high = middle;
             } else {
                 low = middle;
             }
         }
+        time.set(now);
         return high;
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.limiter.RateLimit;
 import io.limiter.Window;
 import io.limiter.limits.Durations;
+import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.support.AtomicStrategies;
@@ -17,14 +18,13 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Moments that the real clock cannot be made to show. */
-class TimelineTest {
+class TimelineTest extends AlgorithmContract {
 
     private static final Duration MINUTE = Duration.ofMinutes(1);
     private static final HandSetClock CLOCK = new HandSetClock();
@@ -34,32 +34,14 @@ class TimelineTest {
         CLOCK.close();
     }
 
-    @BeforeEach
-    void rewind() {
-        at(0);
+    @Override
+    AtomicCounterStrategy strategy() {
+        return CLOCK.strategy();
     }
 
-    private static void at(long millis) {
+    @Override
+    void at(long millis) {
         CLOCK.set(HandSetClock.START + millis * 1000);
-    }
-
-    private static long passing(Claim claim, int calls) {
-        return IntStream.range(0, calls)
-                .filter(i -> CLOCK.acquire(claim).allowed())
-                .count();
-    }
-
-    private static long remaining(Claim claim) {
-        return CLOCK.acquire(claim.withCost(0)).remaining();
-    }
-
-    @Test
-    void aSlidingWindowWeighsTheLastOneByItsOverlap() {
-        Claim claim = HandSetClock.claim("sliding-window", 20, MINUTE);
-        passing(claim, 10);
-        at(90_000);
-        passing(claim, 4);
-        assertThat(remaining(claim)).isEqualTo(11);
     }
 
     // A count and its window's end outgrow a Redis integer at 922,337.
@@ -93,12 +75,6 @@ class TimelineTest {
                 .isEqualTo(Map.of("sliding-window", 17L, "token-bucket", 24L).getOrDefault(strategy, 20L));
     }
 
-    @AtomicStrategies
-    void aWindowUnderASecondRefusesTheSecondCall(String strategy) {
-        assertThat(passing(HandSetClock.claim(strategy, 1, Duration.ofMillis(300)), 2))
-                .isOne();
-    }
-
     /** Redis's clock is years from this JVM's here, so an instance's own clock can play no part. */
     @Test
     void aBucketRefillsByRedisClockAlone() {
@@ -108,45 +84,6 @@ class TimelineTest {
         assertThat(passing(claim, 2)).isZero();
         at(360_000);
         assertThat(passing(claim, 2)).isOne();
-    }
-
-    @Test
-    void aBucketHoldsItsBurstAndRefillsItsMax() {
-        RateLimit limit = RateLimit.builder("l")
-                .strategy("token-bucket")
-                .max(60)
-                .window(MINUTE)
-                .burst(3L)
-                .build();
-        Claim claim = new Claim(limit, "burst", 60, 1);
-        assertThat(passing(claim, 9)).isEqualTo(3);
-        at(2000);
-        assertThat(passing(claim, 9)).isEqualTo(2);
-        at(600_000);
-        assertThat(passing(claim, 9)).isEqualTo(3);
-    }
-
-    @Test
-    void aBucketDoesNotGiveBackWhatItHasRegained() {
-        Claim claim = HandSetClock.claim("token-bucket", 2, Duration.ofSeconds(20));
-        Count early = CLOCK.acquire(claim);
-        at(9000);
-        CLOCK.acquire(claim);
-        CLOCK.refund(claim, early);
-        assertThat(CLOCK.acquire(claim.withCost(0)).resetMillis())
-                .as("as if only the second call was made")
-                .isEqualTo(10_000);
-    }
-
-    @AtomicStrategies
-    void aRefundAfterItsWindowAddsNothingToTheNext(String strategy) {
-        Claim claim = HandSetClock.claim(strategy, 4, MINUTE);
-        Count old = CLOCK.acquire(claim);
-        at(61_000);
-        passing(claim, 2);
-        long before = remaining(claim);
-        CLOCK.refund(claim, old);
-        assertThat(remaining(claim)).isEqualTo(before);
     }
 
     @AtomicStrategies

@@ -7,6 +7,7 @@ import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
 import io.limiter.RateLimiter;
 import io.limiter.autoconfigure.LimiterAutoConfiguration;
+import io.limiter.engine.Enforcer;
 import io.limiter.observe.LimiterHealth;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -21,6 +22,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.Banner;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.WebApplicationType;
@@ -168,6 +170,7 @@ public final class App implements AutoCloseable {
         private final Map<String, Object> properties = new LinkedHashMap<>();
         private final List<PropertySource<?>> sources = new ArrayList<>();
         private WebApplicationType web;
+        private boolean countsInstances;
 
         private Builder(List<Class<?>> beans) {
             this.beans = new ArrayList<>(beans);
@@ -210,6 +213,12 @@ public final class App implements AutoCloseable {
             return this;
         }
 
+        /** As in production. It is off otherwise, since its calls would spring traps and spoil counts of commands. */
+        public Builder countingInstances() {
+            this.countsInstances = true;
+            return this;
+        }
+
         public Builder add(Class<?>... more) {
             beans.addAll(List.of(more));
             return this;
@@ -222,6 +231,18 @@ public final class App implements AutoCloseable {
             SpringApplication application = new SpringApplication(web == null ? Plain.class : Full.class);
             application.addInitializers(context ->
                     beans.forEach(type -> ((GenericApplicationContext) context).registerBean(type.getName(), type)));
+            if (!countsInstances) {
+                application.addInitializers(context -> context.getBeanFactory()
+                        .addBeanPostProcessor(new BeanPostProcessor() {
+                            @Override
+                            public Object postProcessAfterInitialization(Object bean, String name) {
+                                if (bean instanceof Enforcer enforcer) {
+                                    enforcer.instances().close();
+                                }
+                                return bean;
+                            }
+                        }));
+            }
             application.setWebApplicationType(web == null ? WebApplicationType.NONE : web);
             application.setEnvironment(environment);
             application.setBannerMode(Banner.Mode.OFF);

@@ -38,9 +38,7 @@ import reactor.core.scheduler.Schedulers;
 
 /** What both web stacks answer, through a real server, to the same controllers. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class HttpContract {
-
-    App app;
+abstract class HttpContract extends OutcomeContract {
 
     abstract App.Builder application(Class<?>... beans);
 
@@ -162,7 +160,8 @@ abstract class HttpContract {
 
     @BeforeAll
     void start() {
-        app = application(Api.class, WithOwnCatchAll.class, CatchAll.class).start();
+        app = application(Api.class, Endings.class, WithOwnCatchAll.class, CatchAll.class)
+                .start();
     }
 
     @AfterAll

@@ -3,6 +3,8 @@ package io.limiter.web;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.Charge;
+import io.limiter.Decision;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
 import io.limiter.support.FaultProxy;
@@ -14,6 +16,7 @@ import java.security.Principal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Scanner;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -27,6 +30,7 @@ import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.web.embedded.netty.NettyReactiveWebServerFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.annotation.Order;
+import org.springframework.http.MediaType;
 import org.springframework.http.client.ReactorResourceFactory;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
@@ -73,6 +77,15 @@ class WebFluxTest extends HttpContract {
         RouterFunction<ServerResponse> routes(Greeter greeter) {
             return RouterFunctions.route()
                     .GET("/route", request -> greeter.greet())
+                    .GET(
+                            "/fn",
+                            request -> greeter.login(Integer.parseInt(
+                                    request.queryParam("status").orElseThrow())))
+                    .GET(
+                            "/fn-stream",
+                            request -> greeter.streamed(
+                                    request.queryParam("user").orElseThrow(),
+                                    request.queryParam("fail").orElseThrow().equals("true")))
                     .build();
         }
     }
@@ -81,6 +94,16 @@ class WebFluxTest extends HttpContract {
         @RateLimited(key = "#headers['X-Api-Key']", max = 1, window = "1h")
         public Mono<ServerResponse> greet() {
             return ServerResponse.ok().bodyValue("hello");
+        }
+
+        @RateLimited(max = 1, window = "1h", charge = Charge.ON_FAILURE)
+        public Mono<ServerResponse> login(int status) {
+            return ServerResponse.status(status).build();
+        }
+
+        @Streamed
+        public Mono<ServerResponse> streamed(String user, boolean fail) {
+            return ServerResponse.ok().contentType(MediaType.TEXT_EVENT_STREAM).body(stream(fail), String.class);
         }
     }
 
@@ -155,6 +178,32 @@ class WebFluxTest extends HttpContract {
             assertThat(waiting).isNotDone();
             hold.release();
             assertThat(waiting.join()).containsOnly(200);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/mono", "/future", "/plain"})
+    void aWaiterWhoDisconnectsGivesUpItsPlace(String path) {
+        String limit = "api-" + path.substring(1);
+        try (App own = application(Api.class)
+                .set("limiter.limits." + limit + ".max-wait=90m", "limiter.limits." + limit + ".max=1")
+                .start()) {
+            own.get(path + "?user=u", "X-Api-Key", "u");
+            // Only one call can be served in time, so a second is refused at once for as long as the first waits.
+            Callable<Boolean> placeIsTaken = () -> {
+                CompletableFuture<Decision> probe = own.limiter().tryAcquireAsync(limit, "u");
+                return !probe.cancel(false) && probe.join().retryAfter().toMinutes() > 90;
+            };
+            Tests.until(() -> {
+                try (Socket socket = new Socket("127.0.0.1", own.port())) {
+                    socket.getOutputStream()
+                            .write(("GET " + path + "?user=u HTTP/1.1\r\nHost: test\r\nX-Api-Key: u\r\n\r\n")
+                                    .getBytes(US_ASCII));
+                    Tests.until(() -> socket.getInputStream().available() > 0 || placeIsTaken.call());
+                    return socket.getInputStream().available() == 0;
+                }
+            });
+            Tests.until(() -> !placeIsTaken.call());
         }
     }
 

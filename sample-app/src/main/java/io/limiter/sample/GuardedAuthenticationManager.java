@@ -1,6 +1,7 @@
 package io.limiter.sample;
 
-import io.limiter.Decision;
+import io.limiter.Acquisition;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimiter;
 import java.util.List;
 import java.util.function.Function;
@@ -23,15 +24,15 @@ record GuardedAuthenticationManager(
     @Override
     public Authentication authenticate(Authentication attempt) {
         String account = accounts.normalise(attempt.getName());
-        Decision fromHere = limiter.tryAcquire("login", List.of(account, addressOf.apply(attempt)));
-        Decision fromAnywhere = fromHere.allowed() ? limiter.tryAcquire("login-account", account) : fromHere;
-        if (!fromAnywhere.allowed()) {
-            limiter.refund(fromHere);
-            throw new LockedException("Too many attempts");
+        try (Acquisition guess = limiter.acquire(
+                PermitRequest.of("login", List.of(account, addressOf.apply(attempt))),
+                PermitRequest.of("login-account", account))) {
+            if (!guess.allowed()) {
+                throw new LockedException("Too many attempts");
+            }
+            Authentication user = passwords.authenticate(attempt); // A wrong password throws, and stays charged.
+            guess.succeeded();
+            return user;
         }
-        Authentication user = passwords.authenticate(attempt); // A wrong password throws, and stays charged.
-        limiter.refund(fromHere);
-        limiter.refund(fromAnywhere);
-        return user;
     }
 }

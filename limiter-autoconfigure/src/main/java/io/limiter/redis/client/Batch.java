@@ -1,5 +1,6 @@
 package io.limiter.redis.client;
 
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -7,6 +8,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -115,9 +117,11 @@ final class Batch {
         return rejections;
     }
 
-    /** The commands may or may not have run, so none is sent again. */
+    /** The commands may or may not have run, so none is sent again. An {@link IOException} tells their callers so. */
     void fail(RedisFault fault) {
-        requests.forEach(request -> request.operations().forEach(operation -> operation.completeExceptionally(fault)));
+        CompletionException lostReply = new CompletionException(new IOException(fault.reason()));
+        requests.forEach(request -> request.operations()
+                .forEach(operation -> operation.completeExceptionally(operation.kind() == null ? fault : lostReply)));
     }
 
     private static boolean isAsking(Request request) {

@@ -1,24 +1,36 @@
 package io.limiter.web.reactive;
 
 import io.limiter.Decision;
-import io.limiter.aop.ReactiveRequests;
-import io.limiter.aop.Request;
+import io.limiter.expression.ReactiveRequests;
+import io.limiter.expression.Request;
+import io.limiter.web.HttpWeb;
 import io.limiter.web.SocketPeers;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpEntity;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.reactive.function.server.EntityResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** A WebFlux exchange, as a limited call sees it. */
+/**
+ * A WebFlux exchange, as a limited call sees it.
+ *
+ * @param end completes when the exchange is over, with what cut it short, if anything did
+ */
 record ReactiveCall(
         ReactiveWeb web,
         ServerWebExchange exchange,
         ReactiveWeb.Arrival arrival,
-        @Nullable String principalName) implements Request, ReactiveRequests {
+        CompletableFuture<@Nullable Throwable> end,
+        @Nullable String principalName)
+        implements Request, ReactiveRequests {
 
     /** The exchange's attribute for the last exception that turned a call away. */
     static final String REFUSAL = ReactiveCall.class.getName() + ".refusal";
@@ -32,7 +44,7 @@ record ReactiveCall(
         }
         return exchange.getPrincipal()
                 .filter(principal -> !principal.getClass().getSimpleName().equals("AnonymousAuthenticationToken"))
-                .<Request>map(principal -> new ReactiveCall(web, exchange, arrival, principal.getName()))
+                .<Request>map(principal -> new ReactiveCall(web, exchange, arrival, end, principal.getName()))
                 .defaultIfEmpty(this);
     }
 
@@ -74,5 +86,29 @@ record ReactiveCall(
     @Override
     public void refusedWith(RuntimeException refusal) {
         exchange.getAttributes().put(REFUSAL, refusal);
+    }
+
+    @Override
+    public void onDisconnect(Runnable task) {
+        end.thenAccept(failure -> {
+            if (failure instanceof CancellationException) {
+                task.run();
+            }
+        });
+    }
+
+    @Override
+    public boolean follow(@Nullable Object result, BiConsumer<@Nullable Object, @Nullable Throwable> onEnd) {
+        Object body = result;
+        if (result instanceof HttpEntity<?> entity) {
+            body = entity.getBody();
+        } else if (result instanceof EntityResponse<?> response) {
+            body = response.entity();
+        }
+        if (end.isDone() || !HttpWeb.isAsynchronous(body)) {
+            return false;
+        }
+        end.thenAccept(failure -> onEnd.accept(result, failure));
+        return true;
     }
 }

@@ -1,13 +1,14 @@
 package io.limiter.web.reactive;
 
-import io.limiter.aop.ReactiveRequests;
-import io.limiter.aop.Request;
+import io.limiter.expression.ReactiveRequests;
+import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.CountHeaders;
 import io.limiter.web.HttpWeb;
 import io.limiter.web.Problem;
-import java.lang.reflect.Method;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
@@ -19,11 +20,13 @@ import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.reactive.function.server.ServerResponse;
+import org.springframework.web.reactive.result.view.FragmentsRendering;
 import org.springframework.web.reactive.result.view.Rendering;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.SignalType;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
@@ -84,12 +87,18 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
-        return chain.filter(exchange).contextWrite(context -> {
-            Arrival arrival =
-                    context.<Arrival>getOrEmpty(Arrival.class).orElseGet(() -> Arrival.of(exchange.getRequest()));
-            ReactiveCall call = new ReactiveCall(this, exchange, arrival, null);
-            return context.put(ReactiveRequests.class, call);
-        });
+        CompletableFuture<@Nullable Throwable> end = new CompletableFuture<>();
+        return chain.filter(exchange)
+                .doOnError(failure -> end.complete(streamFailure(failure)))
+                .doFinally(signal -> end.complete(
+                        signal == SignalType.CANCEL && !isDelivered(exchange.getResponse())
+                                ? new CancellationException()
+                                : null))
+                .contextWrite(context -> {
+                    Arrival arrival = context.<Arrival>getOrEmpty(Arrival.class)
+                            .orElseGet(() -> Arrival.of(exchange.getRequest()));
+                    return context.put(ReactiveRequests.class, new ReactiveCall(this, exchange, arrival, end, null));
+                });
     }
 
     /** Last, so that the exchange has the principal that security filters gave it. */
@@ -104,14 +113,16 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     }
 
     @Override
-    public boolean isError(Method method, Class<?> type, @Nullable Object result) {
+    public int statusOf(@Nullable Object result) {
         HttpStatusCode status = null;
         if (result instanceof ServerResponse response) {
             status = response.statusCode();
         } else if (result instanceof Rendering view) {
             status = view.status();
+        } else if (result instanceof FragmentsRendering fragments) {
+            status = fragments.status();
         }
-        return status != null ? status.isError() : super.isError(method, type, result);
+        return status != null ? status.value() : super.statusOf(result);
     }
 
     /** Threads that may block, and on which {@link #current} is this request. */
@@ -130,8 +141,14 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
         ServerHttpResponse response = exchange.getResponse();
         response.setStatusCode(HttpStatusCode.valueOf(problem.status()));
         byte[] body = problem.write(
-                new ReactiveCall(this, exchange, Arrival.of(exchange.getRequest()), null), response.getHeaders()::set);
+                new ReactiveCall(this, exchange, Arrival.of(exchange.getRequest()), new CompletableFuture<>(), null),
+                response.getHeaders()::set);
         response.getHeaders().setContentLength(body.length);
         return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
+    }
+
+    // A client that knows the body's length may hang up before the server has noticed that all is written.
+    private static boolean isDelivered(ServerHttpResponse response) {
+        return response.isCommitted() && response.getHeaders().getContentLength() >= 0;
     }
 }

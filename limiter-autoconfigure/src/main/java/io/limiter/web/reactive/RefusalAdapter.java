@@ -1,11 +1,12 @@
 package io.limiter.web.reactive;
 
-import io.limiter.aop.LimitedMethods;
-import io.limiter.aop.ReactiveRequests;
+import io.limiter.expression.ReactiveRequests;
 import io.limiter.web.OwnHandlers;
 import io.limiter.web.Problem;
+import java.lang.reflect.Method;
 import java.util.Optional;
 import java.util.concurrent.Executor;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
@@ -35,9 +36,13 @@ public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHa
 
     private final ReactiveWeb web;
     private final OwnHandlers ownHandlers;
+    private final BiPredicate<Method, Class<?>> decidedWhenCalled;
     private final Supplier<RequestMappingHandlerAdapter> controllers;
 
-    public RefusalAdapter(ReactiveWeb web, ApplicationContext context) {
+    /** {@code decidedWhenCalled} tells the handlers that are limited, and return no reactive type. */
+    public RefusalAdapter(
+            ReactiveWeb web, ApplicationContext context, BiPredicate<Method, Class<?>> decidedWhenCalled) {
+        this.decidedWhenCalled = decidedWhenCalled;
         this.web = web;
         this.ownHandlers = new OwnHandlers(context);
         this.controllers = SingletonSupplier.of(
@@ -52,7 +57,7 @@ public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHa
     @Override
     public Mono<HandlerResult> handle(ServerWebExchange exchange, Object handler) {
         HandlerMethod method = (HandlerMethod) handler;
-        Mono<HandlerResult> result = LimitedMethods.isDecidedWhenCalled(method.getMethod(), method.getBeanType())
+        Mono<HandlerResult> result = decidedWhenCalled.test(method.getMethod(), method.getBeanType())
                 ? onWorker(exchange, method)
                 : controllers.get().handle(exchange, method);
         return result.flatMap(given -> {

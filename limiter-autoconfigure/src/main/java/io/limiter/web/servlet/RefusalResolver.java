@@ -11,6 +11,7 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
+import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.ModelAndView;
@@ -47,7 +48,8 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered 
                             .resolveException(request, response, hidden, problem.exception());
         }
         response.setStatus(problem.status());
-        byte[] body = problem.write(new ServletCall(web, request, response), response::setHeader);
+        byte[] body = problem.write(
+                new ServletCall(web, new ServletRequestAttributes(request, response)), response::setHeader);
         response.setContentLength(body.length);
         try {
             response.getOutputStream().write(body);

@@ -1,7 +1,7 @@
 package io.limiter.web.servlet;
 
 import io.limiter.Decision;
-import io.limiter.aop.Request;
+import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.SocketPeers;
 import jakarta.servlet.ServletRequest;
@@ -11,11 +11,9 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.security.Principal;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.context.request.async.DeferredResult;
-import org.springframework.web.context.request.async.WebAsyncTask;
+import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.context.request.async.WebAsyncUtils;
 
 /** A servlet request, as a limited call sees it. */
@@ -28,10 +26,14 @@ final class ServletCall implements Request {
     private final HttpServletRequest request;
     private final @Nullable HttpServletResponse response;
 
-    ServletCall(ServletWeb web, HttpServletRequest request, @Nullable HttpServletResponse response) {
+    private final ServletRequestAttributes dispatch;
+    private volatile @Nullable AsyncOutcome outcome;
+
+    ServletCall(ServletWeb web, ServletRequestAttributes dispatch) {
         this.web = web;
-        this.request = request;
-        this.response = response;
+        this.dispatch = dispatch;
+        this.request = dispatch.getRequest();
+        this.response = dispatch.getResponse();
     }
 
     // Spring's ForwardedHeaderFilter believes any client, so its wrapper is passed by.
@@ -65,10 +67,9 @@ final class ServletCall implements Request {
         }
     }
 
-    // On another thread the request may be over, and its response in use for someone else.
     @Override
     public int status() {
-        return response != null && ownsThread() ? response.getStatus() : HttpServletResponse.SC_OK;
+        return response != null && isInProgress() ? response.getStatus() : HttpServletResponse.SC_OK;
     }
 
     @Override
@@ -77,17 +78,33 @@ final class ServletCall implements Request {
     }
 
     @Override
-    public boolean follow(Object result, Consumer<@Nullable Object> onEnd) {
-        if (result instanceof DeferredResult<?>) {
-            WebAsyncUtils.getAsyncManager(request)
-                    .registerDeferredResultInterceptor(onEnd, new AsyncOutcome(result, onEnd));
-            return true;
+    public void watch() {
+        if (outcome == null && ownsThread()) {
+            outcome = AsyncOutcome.watch(dispatch);
         }
-        Object work = result instanceof WebAsyncTask<?> task ? task.getCallable() : result;
-        if (work instanceof Callable<?>) {
-            WebAsyncUtils.getAsyncManager(request).registerCallableInterceptor(onEnd, new AsyncOutcome(work, onEnd));
-            return true;
+    }
+
+    @Override
+    public boolean follow(@Nullable Object result, BiConsumer<@Nullable Object, @Nullable Throwable> onEnd) {
+        // A handler that began asynchronous processing by itself ends when it completes that.
+        boolean byHandler = result == null
+                && ownsThread()
+                && request.isAsyncStarted()
+                && !WebAsyncUtils.getAsyncManager(request).isConcurrentHandlingStarted();
+        if (!byHandler && !AsyncOutcome.endsLater(result)) {
+            return false;
         }
-        return false;
+        watch();
+        AsyncOutcome watching = outcome;
+        if (watching != null && byHandler) {
+            watching.listenTo(request.getAsyncContext());
+        }
+        return watching != null && watching.follow(result, onEnd);
+    }
+
+    // On another thread the request may be over, and its response in use for someone else.
+    private boolean isInProgress() {
+        AsyncOutcome watching = outcome;
+        return watching == null ? ownsThread() : !watching.isOver();
     }
 }

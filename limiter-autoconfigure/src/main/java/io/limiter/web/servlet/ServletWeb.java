@@ -1,15 +1,17 @@
 package io.limiter.web.servlet;
 
-import io.limiter.aop.Request;
+import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.CountHeaders;
 import io.limiter.web.HttpWeb;
-import java.lang.reflect.Method;
+import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.servlet.ModelAndView;
+import org.springframework.web.servlet.function.ServerResponse;
+import org.springframework.web.servlet.view.FragmentsRendering;
 
 /** Finds the request that Spring has bound to the calling thread. */
 public final class ServletWeb extends HttpWeb {
@@ -21,13 +23,29 @@ public final class ServletWeb extends HttpWeb {
     @Override
     public @Nullable Request current() {
         return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes bound
-                ? new ServletCall(this, bound.getRequest(), bound.getResponse())
+                ? new ServletCall(this, bound)
                 : null;
     }
 
     @Override
-    public boolean isError(Method method, Class<?> type, @Nullable Object result) {
-        HttpStatusCode status = result instanceof ModelAndView view ? view.getStatus() : null;
-        return status != null ? status.isError() : super.isError(method, type, result);
+    public int statusOf(@Nullable Object result) {
+        HttpStatusCode status = null;
+        if (result instanceof ModelAndView view) {
+            status = view.getStatus();
+        } else if (result instanceof FragmentsRendering fragments) {
+            status = fragments.status();
+        } else if (result instanceof ServerResponse response) {
+            status = statusIfKnown(response);
+        }
+        return status != null ? status.value() : super.statusOf(result);
+    }
+
+    // An asynchronous response has no other way to tell that it is not complete.
+    private static @Nullable HttpStatusCode statusIfKnown(ServerResponse response) {
+        try {
+            return response.statusCode();
+        } catch (IllegalStateException | CompletionException notCompleted) {
+            return null;
+        }
     }
 }

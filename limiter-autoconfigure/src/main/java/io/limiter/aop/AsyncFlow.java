@@ -1,22 +1,30 @@
 package io.limiter.aop;
 
 import io.limiter.InvalidLimitException;
+import io.limiter.expression.Request;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.scheduling.annotation.Async;
 
-/** How a call is decided, run and followed to its outcome. The method's return type picks one. */
-interface Flow {
+/** How the call of a method that must not block is decided and run. The method's return type picks one. */
+interface AsyncFlow {
 
-    @Nullable
-    Object run(LimitedCall.Intercepted intercepted) throws Throwable;
+    Object run(LimitedCall call);
 
-    static Flow of(Class<?> type, Method method) {
+    /** The request's event loop, or else the given executor. */
+    static Executor eventLoopOr(@Nullable Request request, Executor otherwise) {
+        Executor loop = request == null ? null : request.eventLoop();
+        return loop == null ? otherwise : loop;
+    }
+
+    /** Null for a method whose caller waits for the decision. */
+    static @Nullable AsyncFlow of(Class<?> type, Method method) {
         Class<?> returns = method.getReturnType();
         if (Arrays.stream(method.getParameterTypes())
                 .anyMatch(p -> p.getName().equals("kotlin.coroutines.Continuation"))) {
@@ -31,7 +39,7 @@ interface Flow {
         if (!CompletionStage.class.isAssignableFrom(returns)
                 || AnnotatedElementUtils.hasAnnotation(method, Async.class)
                 || AnnotatedElementUtils.hasAnnotation(type, Async.class)) {
-            return new BlockingFlow();
+            return null;
         }
         if (!returns.isAssignableFrom(CompletableFuture.class)) {
             throw new InvalidLimitException(

@@ -1,18 +1,12 @@
-package io.limiter.autoconfigure;
+package io.limiter.limits;
 
+import io.limiter.Charge;
 import io.limiter.InvalidLimitException;
 import io.limiter.RateLimit;
-import io.limiter.aop.Declaration;
-import io.limiter.aop.LimitedMethods;
-import io.limiter.engine.ActiveLimit;
-import io.limiter.engine.LimitRegistry;
-import io.limiter.engine.Strategies;
-import io.limiter.limits.Durations;
-import io.limiter.limits.Names;
-import io.limiter.limits.Spelling;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -24,29 +18,37 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Makes each limit from the defaults, its annotations and its properties, of which the later win. */
-final class LimitCatalog implements LimitedMethods.Catalog {
+public final class LimitCatalog {
 
     private final Map<String, List<Declaration>> declared = new ConcurrentHashMap<>();
     private final Lock changing = new ReentrantLock();
     private final Strategies strategies;
     private final LimitRegistry limits;
-    private LimiterProperties properties;
+    private Settings properties;
 
     /** What was last made here. A limit is put in force only when that changes, so tuning from code survives. */
-    private final Map<String, RateLimit> made = new HashMap<>();
+    private final Map<String, ActiveLimit> made = new HashMap<>();
 
-    LimitCatalog(LimiterProperties properties, Strategies strategies, LimitRegistry limits) {
+    /**
+     * The properties that make limits.
+     *
+     * @param strategy of the limits that name none
+     * @param allBeansPresent false in a test slice, where the limits of the absent beans look unused
+     */
+    public record Settings(
+            String strategy, ZoneId zone, Map<String, ? extends ConfiguredLimit> limits, boolean allBeansPresent) {}
+
+    public LimitCatalog(Settings properties, Strategies strategies, LimitRegistry limits) {
         this.properties = properties;
         this.strategies = strategies;
         this.limits = limits;
     }
 
-    @Override
+    /** Puts in force the limits that these annotations name, and those that only the properties define. */
     public void declare(List<Declaration> declarations) {
         locked(() -> {
             for (Declaration declaration : declarations) {
@@ -60,25 +62,21 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         });
     }
 
-    @Override
-    public Supplier<ActiveLimit> follow(String name) {
-        return limits.follow(name);
-    }
-
     /** Call once every annotation is known. */
-    void checkComplete() {
+    public void checkComplete() {
         locked(() -> checkAllNamed(properties));
     }
 
     /** Applies all of the new values or, if one is invalid, none. */
-    void refresh(LimiterProperties next) {
+    public void refresh(Settings next) {
         locked(() -> {
             checkAllNamed(next);
             apply(next);
         });
     }
 
-    List<String> methodsOf(String name) {
+    /** The methods whose annotations name this limit. */
+    public List<String> methodsOf(String name) {
         return declared.getOrDefault(name, List.of()).stream()
                 .map(Declaration::place)
                 .distinct()
@@ -86,14 +84,14 @@ final class LimitCatalog implements LimitedMethods.Catalog {
                 .toList();
     }
 
-    private void apply(LimiterProperties next) {
+    private void apply(Settings next) {
         try {
             strategies.resolve(next.strategy());
         } catch (InvalidLimitException e) {
             throw e.at("limiter.strategy");
         }
         Set<String> names = new TreeSet<>(declared.keySet());
-        Map<String, LimiterProperties.Limit> configured = new HashMap<>();
+        Map<String, ConfiguredLimit> configured = new HashMap<>();
         Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             configured.put(Names.relaxed(name), settings);
@@ -103,14 +101,24 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         });
         List<ActiveLimit> changed = names.stream()
                 .map(name -> make(name, configured.get(Names.relaxed(name)), next))
-                .filter(rule -> !rule.limit().equals(made.get(rule.limit().name())))
+                .filter(this::isChanged)
                 .toList();
-        limits.install(changed);
-        changed.forEach(rule -> made.put(rule.limit().name(), rule.limit()));
+        Set<String> removed = new HashSet<>(made.keySet());
+        removed.removeAll(names);
+        limits.replace(changed, removed);
+        made.keySet().removeAll(removed);
+        changed.forEach(limit -> made.put(limit.settings().name(), limit));
         properties = next;
     }
 
-    private ActiveLimit make(String name, LimiterProperties.@Nullable Limit settings, LimiterProperties general) {
+    private boolean isChanged(ActiveLimit limit) {
+        ActiveLimit before = made.get(limit.settings().name());
+        return before == null
+                || !before.settings().equals(limit.settings())
+                || !before.outcomeWait().equals(limit.outcomeWait());
+    }
+
+    private ActiveLimit make(String name, @Nullable ConfiguredLimit settings, Settings general) {
         List<Declaration> declarations = declared.getOrDefault(name, List.of());
         try {
             RateLimit.Builder limit = RateLimit.builder(name).strategy(general.strategy());
@@ -123,7 +131,11 @@ final class LimitCatalog implements LimitedMethods.Catalog {
             if (settings != null) {
                 override(limit, settings, general.zone());
             }
-            return limits.check(limit.build());
+            RateLimit built = limit.build();
+            if (built.charge() != Charge.ALWAYS) {
+                declarations.forEach(declaration -> checkFailuresVisible(declaration, built.charge()));
+            }
+            return limits.check(built, settings != null && settings.maxWait() != null);
         } catch (InvalidLimitException e) {
             List<String> places = new ArrayList<>(methodsOf(name));
             if (settings != null) {
@@ -133,7 +145,16 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         }
     }
 
-    private static void override(RateLimit.Builder limit, LimiterProperties.Limit settings, ZoneId zone) {
+    private static void checkFailuresVisible(Declaration declaration, Charge charge) {
+        if (declaration.hiddenFailure() != null) {
+            throw new InvalidLimitException(
+                    "Charge " + charge + " depends on the outcome, but " + declaration.hiddenFailure() + ".",
+                    "Say what a failure is, as in failureIf = \"#result.startsWith('redirect:/login')\". "
+                            + "If the method fails only by throwing or by its status, set failureIf = \"false\".");
+        }
+    }
+
+    private static void override(RateLimit.Builder limit, ConfiguredLimit settings, ZoneId zone) {
         Optional.ofNullable(settings.max()).ifPresent(limit::max);
         Optional.ofNullable(settings.window()).ifPresent(window -> limit.window(Durations.window(window, zone)));
         Optional.ofNullable(settings.strategy()).ifPresent(limit::strategy);
@@ -164,9 +185,8 @@ final class LimitCatalog implements LimitedMethods.Catalog {
         return given.stream().findFirst();
     }
 
-    // A test slice has only some of the application's beans, so limits of the others look unused there.
-    private void checkAllNamed(LimiterProperties next) {
-        boolean complete = next.enabled() && next.store() == LimiterProperties.Store.REDIS;
+    private void checkAllNamed(Settings next) {
+
         Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             List<String> matches = annotated.getOrDefault(Names.relaxed(name), List.of());
@@ -175,7 +195,7 @@ final class LimitCatalog implements LimitedMethods.Catalog {
                         "limiter.limits." + name + " could mean any of " + matches + ".",
                         "Give those limits names that differ in more than letter case and punctuation.");
             }
-            if (complete && matches.isEmpty() && !settings.programmatic()) {
+            if (next.allBeansPresent() && matches.isEmpty() && !settings.programmatic()) {
                 throw new InvalidLimitException(
                         "limiter.limits." + name + " is configured, but no annotation names it.",
                         Spelling.suggest(name, new TreeSet<>(declared.keySet()))

@@ -1,4 +1,4 @@
-package io.limiter.aop;
+package io.limiter.expression;
 
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;

@@ -1,4 +1,4 @@
-package io.limiter.aop;
+package io.limiter.limits;
 
 import io.limiter.Charge;
 import io.limiter.OnOutage;
@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * What an annotation says about the limit that it names. Null is what it leaves open.
  *
  * @param place the method that carries it
+ * @param hiddenFailure why the limiter cannot tell this method's failures from its successes, if it cannot
  */
 public record Declaration(
         String name,
@@ -17,4 +18,5 @@ public record Declaration(
         @Nullable Window window,
         @Nullable String strategy,
         Charge charge,
-        @Nullable OnOutage onOutage) {}
+        @Nullable OnOutage onOutage,
+        @Nullable String hiddenFailure) {}

@@ -1,4 +1,4 @@
-package io.limiter.aop;
+package io.limiter.expression;
 
 import java.util.AbstractMap;
 import java.util.List;

@@ -1,18 +1,13 @@
-package io.limiter.aop;
+package io.limiter.expression;
 
 import io.limiter.InvalidLimitException;
-import java.lang.reflect.Method;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
-import org.springframework.core.DefaultParameterNameDiscoverer;
-import org.springframework.core.ParameterNameDiscoverer;
 import org.springframework.expression.ParseException;
 import org.springframework.expression.spel.SpelNode;
 import org.springframework.expression.spel.ast.Assign;
@@ -29,32 +24,26 @@ import org.springframework.expression.spel.ast.VariableReference;
 import org.springframework.expression.spel.standard.SpelExpression;
 import org.springframework.expression.spel.standard.SpelExpressionParser;
 
-/** Parses the expressions of one annotation, and finds at startup the mistakes that would only show in a call. */
-final class Expressions {
+/** Parses the expressions of one limit, and finds at startup the mistakes that would only show in a call. */
+public final class AttributeParser {
 
     private static final SpelExpressionParser PARSER = new SpelExpressionParser();
-    private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
-    private final Map<String, Integer> parameters = new LinkedHashMap<>();
+    private final Map<String, Integer> parameters;
     private final Set<String> requestVariables = new HashSet<>();
     private final BeanFactory beans;
     private final boolean namesMissing;
 
-    Expressions(Annotated limit, BeanFactory beans) {
+    /**
+     * Makes a parser for calls that have these arguments.
+     *
+     * @param parameters the position of each variable among a call's arguments
+     * @param namesMissing whether the arguments are known only by position
+     */
+    public AttributeParser(Map<String, Integer> parameters, boolean namesMissing, BeanFactory beans) {
+        this.parameters = parameters;
+        this.namesMissing = namesMissing;
         this.beans = beans;
-        boolean named = limit.method().getParameterCount() == 0;
-        for (Method method : List.of(limit.source(), limit.method())) {
-            String[] names = NAMES.getParameterNames(method);
-            for (int i = 0; names != null && i < names.length; i++) {
-                parameters.putIfAbsent(names[i], i);
-                named = true;
-            }
-        }
-        this.namesMissing = !named;
-        for (int i = 0; i < limit.method().getParameterCount(); i++) {
-            parameters.putIfAbsent("p" + i, i);
-            parameters.putIfAbsent("a" + i, i);
-        }
     }
 
     Map<String, Integer> parameters() {

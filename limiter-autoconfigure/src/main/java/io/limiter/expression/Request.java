@@ -1,9 +1,10 @@
-package io.limiter.aop;
+package io.limiter.expression;
 
 import io.limiter.Decision;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** What a limited call needs of the HTTP request that it serves. */
@@ -39,11 +40,16 @@ public interface Request {
     /** Hears that a call is about to end in this exception. */
     default void refusedWith(RuntimeException refusal) {}
 
+    /** Runs the task if the client leaves, where the server tells of that while a handler blocks. */
+    default void onDisconnect(Runnable task) {}
+
+    /** Call on the request's own thread if the outcome will be known on another, so that it can be read there. */
+    default void watch() {}
+
     /**
-     * If the framework will finish this result later, arranges for {@code onEnd} to get the value or exception that it
-     * ends in, and returns true.
+     * If the framework will finish this result later, arranges for {@code onEnd} to hear how, and returns true. It gets
+     * the final value or a failure. A stream's final value is the result itself. An end that leaves the outcome unknown,
+     * such as a timeout or a client that left, is a {@link CancellationException}.
      */
-    default boolean follow(Object result, Consumer<@Nullable Object> onEnd) {
-        return false;
-    }
+    boolean follow(@Nullable Object result, BiConsumer<@Nullable Object, @Nullable Throwable> onEnd);
 }

@@ -1,4 +1,4 @@
-package io.limiter.aop;
+package io.limiter.expression;
 
 import reactor.core.publisher.Mono;
 

@@ -1,13 +1,13 @@
-package io.limiter.engine;
+package io.limiter.limits;
 
 import io.limiter.Charge;
 import io.limiter.InvalidCallException;
 import io.limiter.InvalidLimitException;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.Window;
-import io.limiter.limits.Keys;
-import io.limiter.limits.Names;
 import io.limiter.spi.Claim;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,18 +20,33 @@ import org.jspecify.annotations.Nullable;
 public final class ActiveLimit {
 
     private static final Log LOG = LogFactory.getLog(ActiveLimit.class);
+    private static final Duration OUTCOME_WAIT = Duration.ofSeconds(2);
 
     private final RateLimit limit;
-    private final StrategyInvoker route;
+    private final RateLimit withoutNewPenalty;
+    private final RateLimit bottomless;
+    private final RateLimit overdraft;
+    private final StrategyInvoker invoker;
     private final boolean active;
+    private final Duration outcomeWait;
     private final Map<String, Long> plans = new HashMap<>();
     private final AtomicBoolean warnedOfKey = new AtomicBoolean();
     private final AtomicBoolean warnedOfPlan = new AtomicBoolean();
 
-    ActiveLimit(RateLimit settings, Strategies strategies, boolean limiting) {
-        this.route = strategies.route(settings.strategy());
-        this.limit = settings.toBuilder().strategy(route.name()).build();
+    ActiveLimit(RateLimit settings, StrategyInvoker invoker, boolean limiting, boolean maxWaitIsSet) {
+        this.invoker = invoker;
+        this.limit = settings.toBuilder().strategy(invoker.name()).build();
         this.active = limiting && limit.enabled();
+        this.outcomeWait = maxWaitIsSet || !limit.maxWait().isZero() ? limit.maxWait() : OUTCOME_WAIT;
+        // A strategy starts no penalty for a call that could wait for its permit.
+        this.withoutNewPenalty = limit.penalty().isZero()
+                ? limit
+                : limit.toBuilder().maxWait(Window.LONGEST).build();
+        this.bottomless = limit.toBuilder()
+                .burst(invoker.has(Trait.BURST) ? Long.valueOf(RateLimit.MOST_PERMITS) : null)
+                .prefetch(false)
+                .build();
+        this.overdraft = bottomless.toBuilder().penalty(Duration.ZERO).build();
         limit.plans().forEach((plan, max) -> {
             Long other = plans.put(Names.relaxed(plan), max);
             require(other == null || other.equals(max), "Plan '" + plan + "' is given twice.", "Keep one spelling.");
@@ -39,8 +54,12 @@ public final class ActiveLimit {
         checkSupport();
     }
 
-    public RateLimit limit() {
+    public RateLimit settings() {
         return limit;
+    }
+
+    public StrategyInvoker strategy() {
+        return invoker;
     }
 
     /** False where the limit, or the whole limiter, is switched off. */
@@ -48,29 +67,53 @@ public final class ActiveLimit {
         return active;
     }
 
-    /** A request for permits. The empty string is the key that all callers share. */
-    public Ask ask(@Nullable Object key, long cost, @Nullable String plan) {
-        if (cost < 0) {
-            throw new InvalidCallException(limit.name(), "the cost is " + cost + "; it must be 0 or more");
+    /** Whether a call may wait for the outcomes of others. That takes claims that only a built-in strategy expects. */
+    public boolean tellsFailuresFromRunningCalls() {
+        return limit.charge() == Charge.ON_FAILURE && invoker.isBuiltIn();
+    }
+
+    /** How long a call waits for the outcomes of others. */
+    public Duration outcomeWait() {
+        return outcomeWait;
+    }
+
+    /** Checks a request, and puts it in a strategy's terms. */
+    public Claim claim(PermitRequest request) {
+        if (request.cost() < 0) {
+            throw new InvalidCallException(limit.name(), "the cost is " + request.cost() + "; it must be 0 or more");
         }
+        String key;
         try {
-            return new Ask(this, new Claim(limit, Keys.encode(key), maxFor(plan), cost));
+            key = Keys.encode(request.key());
         } catch (IllegalArgumentException e) {
             throw new InvalidCallException(limit.name(), "the key is unusable: " + e.getMessage(), e);
         }
-    }
-
-    /** {@link #ask} for a caller who is expected to have a key of their own. */
-    public Ask askKeyed(@Nullable Object key, long cost, @Nullable String plan) {
-        Ask ask = ask(key, cost, plan);
-        if (ask.claim().key().equals(Keys.NONE) && warnedOfKey.compareAndSet(false, true)) {
+        // The empty string names the counter that all callers share, so it earns no warning.
+        if (key.equals(Keys.NONE) && !"".equals(request.key()) && warnedOfKey.compareAndSet(false, true)) {
             LOG.warn("Limit '" + limit.name() + "' got a null or blank key. All such calls share one counter.");
         }
-        return ask;
+        return new Claim(limit, key, maxFor(request.plan()), request.cost());
     }
 
-    StrategyInvoker route() {
-        return route;
+    /** The same claim, which a running penalty refuses but which starts none. */
+    public Claim withoutNewPenalty(Claim claim) {
+        return new Claim(withoutNewPenalty, claim.key(), claim.max(), claim.cost());
+    }
+
+    /** The same claim, which a built-in strategy charges even beyond the max and during a penalty. */
+    public Claim overdraft(Claim claim) {
+        return unbounded(overdraft, claim);
+    }
+
+    /** A claim on the same counter to which a built-in strategy answers that nothing is left only during a penalty. */
+    public Claim penaltyCheck(Claim claim) {
+        return unbounded(bottomless, claim.withCost(0));
+    }
+
+    // A bucket's max is its rate, which must stay. Its burst makes the room.
+    private static Claim unbounded(RateLimit variant, Claim claim) {
+        long max = variant.burst() == null ? RateLimit.MOST_PERMITS : claim.max();
+        return new Claim(variant, claim.key(), max, claim.cost());
     }
 
     private long maxFor(@Nullable String plan) {
@@ -89,20 +132,22 @@ public final class ActiveLimit {
     }
 
     private void checkSupport() {
-        String strategy = "Strategy '" + route.name() + "'";
+        String strategy = "Strategy '" + invoker.name() + "'";
         String useAtomic = "Use an atomic strategy, such as fixed-window.";
-        boolean fixedWindow = route.name().equals("fixed-window");
         require(
-                route.isAtomic() || limit.charge() == Charge.ALWAYS,
+                invoker.has(Trait.ATOMIC) || limit.charge() == Charge.ALWAYS,
                 strategy + " cannot give permits back, which charge " + limit.charge() + " needs.",
                 useAtomic);
-        require(route.isAtomic() || limit.penalty().isZero(), strategy + " cannot apply a penalty.", useAtomic);
         require(
-                fixedWindow || limit.window() instanceof Window.Timed,
+                invoker.has(Trait.ATOMIC) || limit.penalty().isZero(),
+                strategy + " cannot apply a penalty.",
+                useAtomic);
+        require(
+                invoker.has(Trait.CALENDAR) || limit.window() instanceof Window.Timed,
                 strategy + " cannot count by " + limit.window() + ".",
                 "Set strategy to fixed-window for this limit.");
         require(
-                fixedWindow || !limit.prefetch(),
+                invoker.has(Trait.PREFETCH) || !limit.prefetch(),
                 strategy + " cannot prefetch.",
                 "Set strategy to fixed-window, or remove prefetch.");
         require(
@@ -112,7 +157,7 @@ public final class ActiveLimit {
         Long burst = limit.burst();
         if (burst != null) {
             require(
-                    !route.isBuiltIn() || route.name().equals("token-bucket"),
+                    invoker.has(Trait.BURST),
                     strategy + " has no burst.",
                     "Set strategy to token-bucket, or remove burst.");
             long slowest = Stream.concat(Stream.of(limit.max()), plans.values().stream())

@@ -1,0 +1,51 @@
+package io.limiter;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The answer of all of a call's limits, and the permits that the call holds until it ends.
+ *
+ * <pre>
+ * try (Acquisition call = limiter.acquire(PermitRequest.of("login", user))) {
+ *     call.orThrow();
+ *     checkPassword();
+ *     call.succeeded();
+ * }
+ * </pre>
+ */
+public interface Acquisition extends AutoCloseable {
+
+    /** Whether every limit had room. If not, nothing was taken. */
+    boolean allowed();
+
+    /** The longest wait among the limits that refused: zero when allowed, {@link Decision#NEVER} if no wait helps. */
+    Duration retryAfter();
+
+    /** When allowed, one decision for each counter, in the order asked. Otherwise the refusals, longest wait first. */
+    List<Decision> decisions();
+
+    /**
+     * Returns this acquisition if it is allowed.
+     *
+     * @throws RateLimitExceededException if it is not
+     */
+    Acquisition orThrow();
+
+    /** Marks the call as a success. Closing without it is a failure. */
+    void succeeded();
+
+    /** Ends a call whose work never began: every limit that can give permits back does so, whatever its charge. */
+    void abandon();
+
+    /**
+     * Ends the call, and applies each limit's {@link Charge}. It waits until the refunds are done, except on an event
+     * loop. Only the first of {@code close}, {@code closeAsync} and {@code abandon} has any effect.
+     */
+    @Override
+    void close();
+
+    /** {@link #close}, without blocking. The future never fails. */
+    CompletableFuture<Void> closeAsync();
+}

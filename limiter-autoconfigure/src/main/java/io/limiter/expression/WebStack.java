@@ -1,0 +1,14 @@
+package io.limiter.expression;
+
+import org.jspecify.annotations.Nullable;
+
+/** What a limited call needs of the application's web stack. */
+public interface WebStack {
+
+    /** The request that the calling thread serves. */
+    @Nullable
+    Request current();
+
+    /** The HTTP status that a handler's result carries, or 0 if it has none. */
+    int statusOf(@Nullable Object result);
+}
