@@ -30,10 +30,10 @@ import org.springframework.util.ReflectionUtils;
  * <p>Scalars keep only {@code A-Za-z0-9._:@/-}; the rest is escaped. That leaves {@code ! ' ( , ) #} free to mark absent and empty
  * values, lists and hashes, so no text can pose as one of those.
  */
-public final class Keys {
+final class Keys {
 
     /** The key of calls that have none. */
-    public static final String NONE = "!";
+    static final String NONE = "!";
 
     private static final int LONGEST_UNHASHED = 60;
     private static final int LONGEST_INPUT = 8 * 1024 * 1024;
@@ -53,54 +53,64 @@ public final class Keys {
     private Keys() {}
 
     /** Throws {@link IllegalArgumentException} for a value that cannot be a key. */
-    public static String encode(@Nullable Object value) {
-        String text = write(value, 0);
-        return text.length() <= LONGEST_UNHASHED ? text : "#" + sha256(text);
+    static String encode(@Nullable Object value) {
+        if (value instanceof String text && text.length() <= LONGEST_UNHASHED && isPlain(text)) {
+            return text.isEmpty() ? NONE : text;
+        }
+        Output out = new Output(LONGEST_UNHASHED);
+        write(value, 0, out);
+        return out.finish();
     }
 
-    private static String write(@Nullable Object value, int depth) {
-        if (value instanceof String text) {
-            if (depth == 0 && text.isBlank()) {
-                return NONE;
-            }
-            return text.isEmpty() ? "''" : escape(text);
-        }
-        if (value == null) {
-            return NONE;
-        }
-        if (depth > DEEPEST) {
+    private static void write(@Nullable Object value, int depth, Output out) {
+        if (value == null || (depth == 0 && value instanceof String text && text.isBlank())) {
+            out.mark(NONE);
+        } else if (value instanceof String text) {
+            out.mark(text.isEmpty() ? "''" : "");
+            out.escape(text);
+        } else if (depth > DEEPEST) {
             throw new IllegalArgumentException("it is nested more than " + DEEPEST + " deep");
+        } else if (value instanceof Optional<?> optional) {
+            write(optional.orElse(null), depth, out);
+        } else if (value instanceof Principal principal) {
+            write(principal.getName(), depth, out);
+        } else if (value instanceof Set<?> parts) {
+            out.mark(sorted(parts, depth));
+        } else if (value instanceof Collection<?> parts) {
+            list(parts, depth, out);
+        } else if (value.getClass().isArray()) {
+            list(Arrays.asList(ObjectUtils.toObjectArray(value)), depth, out);
+        } else if (value instanceof Record record) {
+            out.escape(record.getClass().getSimpleName());
+            list(components(record), depth, out);
+        } else {
+            write(scalar(value), depth, out);
         }
-        if (value instanceof Optional<?> optional) {
-            return write(optional.orElse(null), depth);
-        }
-        if (value instanceof Principal principal) {
-            return write(principal.getName(), depth);
-        }
-        if (value instanceof Collection<?> parts) {
-            return list(parts, depth);
-        }
-        if (value.getClass().isArray()) {
-            return list(Arrays.asList(ObjectUtils.toObjectArray(value)), depth);
-        }
-        if (value instanceof Record record) {
-            return escape(record.getClass().getSimpleName()) + list(components(record), depth);
-        }
-        return write(scalar(value), depth);
     }
 
-    private static String list(Collection<?> parts, int depth) {
-        List<String> written = new ArrayList<>(parts.size());
+    private static void list(Collection<?> parts, int depth, Output out) {
+        String separator = "";
+        out.mark("(");
+        for (Object part : parts) {
+            out.mark(separator);
+            write(part, depth + 1, out);
+            separator = ",";
+        }
+        out.mark(")");
+    }
+
+    // The parts are sorted as they are written, so a set is the one value whose whole text has to be held.
+    private static String sorted(Set<?> parts, int depth) {
+        List<String> written = new ArrayList<>();
         long length = 0;
         for (Object part : parts) {
-            String text = write(part, depth + 1);
-            length += text.length() + 1;
+            Output out = new Output(Integer.MAX_VALUE);
+            write(part, depth + 1, out);
+            length += out.text.length() + 1;
             checkLength(length);
-            written.add(text);
+            written.add(out.finish());
         }
-        if (parts instanceof Set) {
-            Collections.sort(written);
-        }
+        Collections.sort(written);
         return "(" + String.join(",", written) + ")";
     }
 
@@ -139,28 +149,13 @@ public final class Keys {
         return Instant.ofEpochMilli(date.getTime()).toString();
     }
 
-    // Escapes UTF-16 units rather than UTF-8 bytes, which would turn every unpaired surrogate into the same "?".
-    private static String escape(String text) {
-        checkLength(text.length());
-        int plain = 0;
-        while (plain < text.length() && isPlain(text.charAt(plain))) {
-            plain++;
-        }
-        if (plain == text.length()) {
-            return text;
-        }
-        StringBuilder escaped = new StringBuilder(text.length() + 16).append(text, 0, plain);
-        for (int i = plain; i < text.length(); i++) {
-            char c = text.charAt(i);
-            if (isPlain(c)) {
-                escaped.append(c);
-            } else if (c < 0x80) {
-                HEX.toHexDigits(escaped.append('%'), (byte) c);
-            } else {
-                escaped.append("%u").append(HEX.toHexDigits(c));
+    private static boolean isPlain(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            if (!isPlain(text.charAt(i))) {
+                return false;
             }
         }
-        return escaped.toString();
+        return true;
     }
 
     private static boolean isPlain(char c) {
@@ -173,12 +168,74 @@ public final class Keys {
         }
     }
 
-    private static String sha256(String text) {
-        try {
-            byte[] digest = MessageDigest.getInstance("SHA-256").digest(text.getBytes(StandardCharsets.US_ASCII));
-            return Base64.getUrlEncoder().withoutPadding().encodeToString(digest);
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException(e);
+    /** The written text. Once it is too long to be stored as it is, it streams into its hash. */
+    private static final class Output {
+
+        private final StringBuilder text = new StringBuilder();
+        private final int longestUnhashed;
+        private @Nullable MessageDigest digest;
+        private long input;
+
+        Output(int longestUnhashed) {
+            this.longestUnhashed = longestUnhashed;
+        }
+
+        void mark(String written) {
+            count(written);
+            for (int i = 0; i < written.length(); i++) {
+                put(written.charAt(i));
+            }
+        }
+
+        // Escapes UTF-16 units rather than UTF-8 bytes, which would turn every unpaired surrogate into the same "?".
+        void escape(String raw) {
+            count(raw);
+            for (int i = 0; i < raw.length(); i++) {
+                char c = raw.charAt(i);
+                if (isPlain(c)) {
+                    put(c);
+                    continue;
+                }
+                put('%');
+                if (c >= 0x80) {
+                    put('u');
+                    put(HEX.toHighHexDigit(c >> 8));
+                    put(HEX.toLowHexDigit(c >> 8));
+                }
+                put(HEX.toHighHexDigit(c));
+                put(HEX.toLowHexDigit(c));
+            }
+        }
+
+        String finish() {
+            return digest == null
+                    ? text.toString()
+                    : "#" + Base64.getUrlEncoder().withoutPadding().encodeToString(digest.digest());
+        }
+
+        private void count(String piece) {
+            input += piece.length();
+            checkLength(input);
+        }
+
+        private void put(char c) {
+            if (digest != null) {
+                digest.update((byte) c);
+                return;
+            }
+            checkLength(text.append(c).length());
+            if (text.length() > longestUnhashed) {
+                digest = sha256();
+                digest.update(text.toString().getBytes(StandardCharsets.US_ASCII));
+            }
+        }
+
+        private static MessageDigest sha256() {
+            try {
+                return MessageDigest.getInstance("SHA-256");
+            } catch (NoSuchAlgorithmException e) {
+                throw new IllegalStateException(e);
+            }
         }
     }
 }

@@ -3,10 +3,15 @@ package io.limiter.limits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.lang.management.ManagementFactory;
+import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.security.Principal;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -15,8 +20,11 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class KeysTest {
 
@@ -117,5 +125,25 @@ class KeysTest {
         assertThatThrownBy(() -> Keys.encode(Map.of("a", 1))).hasMessageContaining("a map is no key");
         assertThatThrownBy(() -> Keys.encode(cycle)).hasMessageContaining("nested");
         assertThatThrownBy(() -> Keys.encode("k".repeat(9 << 20))).hasMessageContaining("longer than");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aHugeKeyIsHashedInConstantMemory(boolean inList) throws NoSuchAlgorithmException {
+        int length = 8_000_000;
+        String text = "é".repeat(length);
+        MessageDigest expected = MessageDigest.getInstance("SHA-256");
+        byte[] thousand = "%u00E9".repeat(1000).getBytes(StandardCharsets.US_ASCII);
+        expected.update((inList ? "(" : "").getBytes(StandardCharsets.US_ASCII));
+        IntStream.range(0, length / 1000).forEach(i -> expected.update(thousand));
+        expected.update((inList ? ",7)" : "").getBytes(StandardCharsets.US_ASCII));
+        com.sun.management.ThreadMXBean threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        Keys.encode(List.of("loads the classes".repeat(9)));
+
+        long before = threads.getCurrentThreadAllocatedBytes();
+        String key = Keys.encode(inList ? List.of(text, 7) : text);
+
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(100_000);
+        assertThat(key).isEqualTo("#" + Base64.getUrlEncoder().withoutPadding().encodeToString(expected.digest()));
     }
 }
