@@ -15,6 +15,7 @@
 
   <properties>
     <module.name>io.limiter</module.name>
+    <redisson.version>3.52.0</redisson.version>
   </properties>
 
   <dependencies>
@@ -53,6 +54,19 @@
       <groupId>redis.clients</groupId>
       <artifactId>jedis</artifactId>
       <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.redisson</groupId>
+      <artifactId>redisson</artifactId>
+      <version>${redisson.version}</version>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <!-- With it, Boot would choose Redisson as every test application's cache. -->
+          <groupId>javax.cache</groupId>
+          <artifactId>cache-api</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.springframework</groupId>
@@ -170,15 +184,8 @@
     <dependency>
       <groupId>org.redisson</groupId>
       <artifactId>redisson-spring-data-35</artifactId>
-      <version>3.52.0</version>
+      <version>${redisson.version}</version>
       <scope>test</scope>
-      <exclusions>
-        <exclusion>
-          <!-- With it, Boot would choose Redisson as every test application's cache. -->
-          <groupId>javax.cache</groupId>
-          <artifactId>cache-api</artifactId>
-        </exclusion>
-      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.testcontainers</groupId>

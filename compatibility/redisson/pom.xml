@@ -22,11 +22,6 @@
       <artifactId>redisson-spring-boot-starter</artifactId>
       <version>${redisson.version}</version>
     </dependency>
-    <!-- The limiter connects with Lettuce. Redisson's starter excludes it, and Maven follows whichever starter is first. -->
-    <dependency>
-      <groupId>io.lettuce</groupId>
-      <artifactId>lettuce-core</artifactId>
-    </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-web</artifactId>

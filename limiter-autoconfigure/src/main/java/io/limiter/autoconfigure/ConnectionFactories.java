@@ -1,16 +1,15 @@
 package io.limiter.autoconfigure;
 
 import io.limiter.InvalidLimitException;
+import io.limiter.redis.client.PipelinedClient;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.Advised;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
-import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
-import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.util.ClassUtils;
 
-/** Finds the Lettuce or Jedis connection factory whose settings the limiter connects with. */
+/** Finds the connection factory whose settings the limiter connects with. */
 final class ConnectionFactories {
 
     private ConnectionFactories() {}
@@ -18,16 +17,12 @@ final class ConnectionFactories {
     /** {@code url} is {@code limiter.redis.url}. */
     static RedisConnectionFactory find(@Nullable String url, ListableBeanFactory beans) {
         if (url != null) {
-            requireLettuce("limiter.redis.url");
+            requireLettuce();
             return RedisUrl.factory(url);
         }
         RedisConnectionFactory factory = unwrap(applications(beans));
-        if (factory instanceof LettuceConnectionFactory || factory instanceof JedisConnectionFactory) {
+        if (PipelinedClient.supports(factory)) {
             return factory;
-        }
-        if (RedissonSettings.isRedissons(factory)) {
-            requireLettuce("Redisson's connection factory");
-            return RedissonSettings.factory(factory);
         }
         throw new InvalidLimitException(
                 "The limiter cannot connect through a " + factory.getClass().getName() + ".",
@@ -63,10 +58,10 @@ final class ConnectionFactories {
         }
     }
 
-    private static void requireLettuce(String what) {
+    private static void requireLettuce() {
         if (!ClassUtils.isPresent("io.lettuce.core.RedisClient", ConnectionFactories.class.getClassLoader())) {
             throw new InvalidLimitException(
-                    "With " + what + " the limiter connects through Lettuce, which is not on the classpath.",
+                    "With limiter.redis.url the limiter connects through Lettuce, which is not on the classpath.",
                     "Add the dependency io.lettuce:lettuce-core.");
         }
     }

@@ -35,7 +35,7 @@ public final class RedisStore {
      */
     public record Settings(String keyPrefix, String application, Duration timeout) {}
 
-    /** Starts to connect, in the background. The factory is Lettuce's or Jedis's. */
+    /** Starts to connect, in the background. */
     public RedisStore(Supplier<RedisConnectionFactory> factory, Settings settings) {
         this(factory, settings, new Scripts(Scripts.source("clock")));
     }

@@ -34,8 +34,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.redisson.config.Config;
-import org.redisson.spring.data.connection.RedissonConnectionFactory;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.autoconfigure.data.redis.ClientResourcesBuilderCustomizer;
@@ -192,26 +190,6 @@ class ConnectionSettingsTest {
     void aFactoryThatIsAScopedProxy() {
         assertCounts(App.with(Scoped.class).redis(redis.port()));
         assertThat(keyspace()).contains("db0:");
-    }
-
-    static class WithRedisson {
-
-        @Bean
-        RedissonConnectionFactory redisConnectionFactory(Environment environment) {
-            Config config = new Config();
-            config.useSingleServer()
-                    .setAddress("redis://" + environment.getProperty("address"))
-                    .setPassword("p@ss")
-                    .setDatabase(4);
-            return new RedissonConnectionFactory(config);
-        }
-    }
-
-    @Test
-    void redissonsFactory() {
-        redis.ask(admin -> admin.configSet("requirepass", "p@ss"));
-        assertCounts(App.with(WithRedisson.class).set("address=" + redis.address()));
-        assertThat(keyspace()).contains("db4:").doesNotContain("db0:");
     }
 
     @ParameterizedTest

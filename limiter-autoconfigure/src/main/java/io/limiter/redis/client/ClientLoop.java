@@ -1,6 +1,5 @@
 package io.limiter.redis.client;
 
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -134,10 +133,7 @@ final class ClientLoop {
 
     private void onRejection(NodeQueue node, Batch.Rejection rejection) {
         ServerError error = rejection.error();
-        if (error.code().equals("NOSCRIPT")) {
-            Optional.ofNullable(node.connection().pipeline())
-                    .ifPresent(pipeline -> pipeline.loadedScripts().clear());
-        } else {
+        if (!error.code().equals("NOSCRIPT")) {
             refresher.doubt();
         }
         if (error.code().equals("MOVED") && topology.kind() == Topology.Kind.SINGLE) {

@@ -25,18 +25,31 @@ abstract class Connector {
 
     private final RedisConfiguration configuration;
 
-    // Read from the field, because the factories have no getter for a static master and its replicas.
-    Connector(RedisConnectionFactory factory) {
-        DirectFieldAccessor fields = new DirectFieldAccessor(factory);
-        Object chosen = fields.getPropertyValue("configuration");
-        this.configuration = (RedisConfiguration)
-                requireNonNull(chosen != null ? chosen : fields.getPropertyValue("standaloneConfig"));
+    Connector(RedisConfiguration configuration) {
+        this.configuration = configuration;
     }
 
     static Connector of(RedisConnectionFactory factory) {
-        return factory instanceof LettuceConnectionFactory lettuce
-                ? new LettuceConnector(lettuce)
-                : new JedisConnector((JedisConnectionFactory) factory);
+        if (factory instanceof LettuceConnectionFactory lettuce) {
+            return new LettuceConnector(lettuce);
+        }
+        return factory instanceof JedisConnectionFactory jedis
+                ? new JedisConnector(jedis)
+                : RedissonConnector.create(factory);
+    }
+
+    static boolean supports(RedisConnectionFactory factory) {
+        return factory instanceof LettuceConnectionFactory
+                || factory instanceof JedisConnectionFactory
+                || factory.getClass().getName().startsWith("org.redisson.");
+    }
+
+    // Read from the field, because Spring's factories have no getter for a static master and its replicas.
+    static RedisConfiguration configurationOf(RedisConnectionFactory factory) {
+        DirectFieldAccessor fields = new DirectFieldAccessor(factory);
+        Object chosen = fields.getPropertyValue("configuration");
+        return (RedisConfiguration)
+                requireNonNull(chosen != null ? chosen : fields.getPropertyValue("standaloneConfig"));
     }
 
     static ThreadFactory threads(String name) {

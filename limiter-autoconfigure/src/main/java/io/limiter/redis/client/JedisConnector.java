@@ -23,7 +23,7 @@ final class JedisConnector extends Connector {
     private final Map<Boolean, JedisClientConfig> configs = new ConcurrentHashMap<>();
 
     JedisConnector(JedisConnectionFactory factory) {
-        super(factory);
+        super(configurationOf(factory));
         this.settings = factory.getClientConfiguration();
     }
 

@@ -50,7 +50,7 @@ final class LettuceConnector extends Connector {
     private final CompletableFuture<RedisClient> client;
 
     LettuceConnector(LettuceConnectionFactory factory) {
-        super(factory);
+        super(configurationOf(factory));
         this.settings = factory.getClientConfiguration();
         boolean unixSocket = configuration() instanceof RedisSocketConfiguration;
         Class<? extends EventLoopGroup> transport =

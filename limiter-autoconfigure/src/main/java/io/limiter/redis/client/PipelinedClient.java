@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 
 /**
- * Runs operations on the Redis that a Lettuce or Jedis connection factory points at, over connections of its own. Any
+ * Runs operations on the Redis that a connection factory points at, over connections of its own. Any
  * thread may use it.
  */
 public final class PipelinedClient {
@@ -36,6 +36,11 @@ public final class PipelinedClient {
         this.factory = factory;
         this.settings = settings;
         this.listener = listener;
+    }
+
+    /** Whether the factory is Lettuce's, Jedis's or Redisson's. */
+    public static boolean supports(RedisConnectionFactory factory) {
+        return Connector.supports(factory);
     }
 
     /** Starts to connect, in the background. */

@@ -6,15 +6,16 @@
  *
  * <pre>
  * PipelinedClient -&gt; SlotRouter -&gt; NodeQueue -&gt; NodeConnection -&gt; Pipeline -&gt; Connection
- *                    picks a node  batches,     connects, probes   batches in   Lettuce
- *                                  sheds        (CircuitBreaker)   flight       or Jedis
+ *                    picks a node  batches,     connects, probes   batches in   Lettuce, Jedis
+ *                                  sheds        (CircuitBreaker)   flight       or Redisson
  * </pre>
  *
  * <h2>Threads</h2>
  *
  * <p>One event loop owns all state, handles every reply, and completes operations. It never blocks. With Lettuce it is
  * also the thread that reads and writes the sockets. With Jedis each connection has a reading and a writing thread,
- * which touch nothing but the socket. Connecting, which may block, happens on other threads.
+ * which touch nothing but the socket; with Redisson its own threads do that. Connecting,
+ * which may block, happens on other threads.
  *
  * <p>Any other thread may only put an operation into a node's inbox, cancel it, or read a volatile field. Those methods
  * say so.
