@@ -33,7 +33,7 @@ final class FaultLog {
         return current.keySet().stream().anyMatch(fault -> fault.type() == type);
     }
 
-    void update(Set<Fault> faults) {
+    synchronized void update(Set<Fault> faults) {
         Map<Fault, Entry> next = new HashMap<>();
         for (Fault fault : faults) {
             Entry before = current.get(fault.identity());

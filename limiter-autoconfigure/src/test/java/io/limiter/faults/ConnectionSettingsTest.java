@@ -226,9 +226,12 @@ class ConnectionSettingsTest {
                     .noneMatch(thread ->
                             !before.contains(thread) && thread.getName().startsWith("limiter-redis")));
             app.limiter().refund(grant);
+            assertThat(app.limiter().tryAcquire(limit, "other").outcome()).isEqualTo(Decision.Outcome.OUTAGE);
+            assertThat(app.faults()).singleElement().asString().contains("context is stopped");
 
             app.context().start();
             assertThat(app.limiter().tryAcquire(limit, "k").remaining()).isEqualTo(3);
+            assertThat(app.faults()).isEmpty();
         }
     }
 

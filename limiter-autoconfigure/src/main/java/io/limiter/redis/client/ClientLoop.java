@@ -23,7 +23,7 @@ final class ClientLoop {
     private final RetryPolicy retries;
     private Topology topology;
     private Set<Fault> faults = Set.of();
-    private int connections;
+    private int generation;
     private @Nullable Stopping stopping;
 
     private record Stopping(long due, Consumer<Operation<?>> leftovers, CompletableFuture<?> done) {}
@@ -102,8 +102,8 @@ final class ClientLoop {
 
     private boolean detectSharding() {
         NodeConnection only = router.seeds().get(0).connection();
-        if (only.connections() != connections) {
-            connections = only.connections();
+        if (only.generation() != generation) {
+            generation = only.generation();
             detector.doubt();
         }
         if (only.pipeline() != null) {

@@ -39,7 +39,7 @@ final class NodeConnection {
     private @Nullable Operation<?> lastSent;
     private volatile boolean keepingUp;
     private long unconnectedSince;
-    private int connections;
+    private int generation;
     private int attempts;
     private int failures;
     private boolean closed;
@@ -83,9 +83,9 @@ final class NodeConnection {
         });
     }
 
-    /** How many connections it has had. */
-    int connections() {
-        return connections;
+    /** Changes with each new connection and each recovery, after which the address may lead somewhere else. */
+    int generation() {
+        return generation;
     }
 
     /** The next probe will be like this operation. */
@@ -210,6 +210,7 @@ final class NodeConnection {
                     } else if (checkWritable(replies)) {
                         breaker.close(context.now());
                         keepingUp = true;
+                        generation++;
                     }
                 });
     }
@@ -235,7 +236,6 @@ final class NodeConnection {
         keepingUp = false;
         unconnectedSince = context.now();
         if (next != null) {
-            connections++;
             failures = 0;
         }
     }

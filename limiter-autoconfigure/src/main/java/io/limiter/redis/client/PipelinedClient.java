@@ -15,6 +15,8 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
  */
 public final class PipelinedClient {
 
+    private static final String STOPPED = "the application context is stopped";
+
     /** Durable operations that arrived while it was stopped. Nothing new is granted meanwhile, which bounds them. */
     private final Queue<Operation<?>> held = new ConcurrentLinkedQueue<>();
 
@@ -83,6 +85,9 @@ public final class PipelinedClient {
     public <T> CompletableFuture<T> submit(Operation<T> operation) {
         ClientLoop loop = running;
         if (loop == null) {
+            if (operation.delivery() == Operation.Delivery.NORMAL) {
+                reportStopped();
+            }
             turnAway(operation);
         } else {
             loop.submit(operation);
@@ -102,8 +107,15 @@ public final class PipelinedClient {
         return loop == null ? Sharding.BY_KEY : loop.sharding();
     }
 
+    private void reportStopped() {
+        listener.onFaults(Set.of(new Fault(Fault.Type.UNAVAILABLE, "", "", STOPPED)));
+        if (running != null) {
+            listener.onFaults(Set.of()); // It was started meanwhile.
+        }
+    }
+
     private void turnAway(Operation<?> operation) {
-        if (operation.outlasts(new RedisFault("the application context is stopped"))) {
+        if (operation.outlasts(new RedisFault(STOPPED))) {
             held.add(operation);
         }
     }
