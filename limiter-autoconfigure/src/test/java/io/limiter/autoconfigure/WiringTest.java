@@ -16,6 +16,7 @@ import io.limiter.support.Tests;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -30,6 +31,7 @@ import org.springframework.boot.actuate.health.HealthIndicator;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.boot.test.context.runner.ReactiveWebApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
@@ -37,6 +39,7 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.core.RedisTemplate;
 import org.springframework.data.redis.core.StringRedisTemplate;
+import org.springframework.web.server.WebFilter;
 
 @ExtendWith(OutputCaptureExtension.class)
 class WiringTest {
@@ -59,6 +62,29 @@ class WiringTest {
                             .allowed())
                     .isTrue();
         });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"false", "OFF", "true"})
+    void switchedOffItAddsNoFilterOrThread(String enabled) {
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        new ReactiveWebApplicationContextRunner()
+                .withConfiguration(AutoConfigurations.of(LimiterAutoConfiguration.class))
+                .withBean(Api.class)
+                .withPropertyValues(
+                        "limiter.enabled=" + enabled,
+                        "spring.application.name=" + UUID.randomUUID(),
+                        "limiter.redis.url=redis://" + SharedRedis.ADDRESS.getHostString() + ":"
+                                + SharedRedis.ADDRESS.getPort())
+                .run(context -> {
+                    context.getBean(Api.class).call();
+                    assertThat(List.of(
+                                    !context.getBeansOfType(WebFilter.class).isEmpty(),
+                                    Thread.getAllStackTraces().keySet().stream()
+                                            .anyMatch(thread -> !before.contains(thread)
+                                                    && thread.getName().startsWith("limiter"))))
+                            .containsOnly(enabled.equals("true"));
+                });
     }
 
     @Test
