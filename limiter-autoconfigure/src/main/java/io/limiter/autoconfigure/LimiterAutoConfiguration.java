@@ -47,6 +47,7 @@ import org.springframework.util.function.SingletonSupplier;
 @EnableAspectJAutoProxy
 @Import({
     AopAutoConfiguration.class,
+    WebConfiguration.Tomcat.class,
     WebConfiguration.Servlet.class,
     WebConfiguration.Reactive.class,
     ObserveConfiguration.class

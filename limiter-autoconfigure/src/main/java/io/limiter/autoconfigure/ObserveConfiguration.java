@@ -2,6 +2,7 @@ package io.limiter.autoconfigure;
 
 import io.limiter.RateLimiter;
 import io.limiter.engine.Enforcer;
+import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitCatalog;
 import io.limiter.limits.LimitRegistry;
 import io.limiter.limits.Strategies;
@@ -28,10 +29,12 @@ class ObserveConfiguration {
     private static final String HEALTH_SWITCH = "management.health.limiter.enabled";
 
     @Bean
-    LimiterHealth limiterHealth(Backend backend, Strategies strategies) {
-        return new LimiterHealth(() -> Stream.concat(
+    LimiterHealth limiterHealth(Backend backend, Strategies strategies, ObjectProvider<WebStack> webs) {
+        return new LimiterHealth(() -> Stream.of(
                         backend.redis().stream().flatMap(redis -> redis.faults().stream()),
-                        strategies.failing().stream().map(name -> "Strategy '" + name + "' fails"))
+                        strategies.failing().stream().map(name -> "Strategy '" + name + "' fails"),
+                        webs.stream().flatMap(WebStack::faults))
+                .flatMap(faults -> faults)
                 .toList());
     }
 

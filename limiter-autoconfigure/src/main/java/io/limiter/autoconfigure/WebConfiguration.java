@@ -14,6 +14,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
 
 /** The beans of each web stack. */
 final class WebConfiguration {
@@ -26,6 +27,18 @@ final class WebConfiguration {
         return web.apply(
                 new ClientAddresses(properties.trustedProxies()),
                 CountHeaders.valueOf(properties.http().headers().name()));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnWebApplication
+    @ConditionalOnClass(name = "org.apache.catalina.valves.ValveBase")
+    @Conditional(OnLimiterEnabled.class)
+    static class Tomcat {
+
+        @Bean
+        static UndeclaredForwarding limiterUndeclaredForwarding(Environment environment) {
+            return new UndeclaredForwarding(environment);
+        }
     }
 
     @Configuration(proxyBeanMethods = false)

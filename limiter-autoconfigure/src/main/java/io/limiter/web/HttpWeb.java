@@ -2,6 +2,7 @@ package io.limiter.web;
 
 import io.limiter.expression.WebStack;
 import java.util.concurrent.CancellationException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.http.ProblemDetail;
@@ -26,6 +27,11 @@ public abstract class HttpWeb implements WebStack {
 
     public final CountHeaders headers() {
         return headers;
+    }
+
+    @Override
+    public final Stream<String> faults() {
+        return addresses.faults();
     }
 
     @Override

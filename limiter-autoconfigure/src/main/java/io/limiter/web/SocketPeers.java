@@ -13,7 +13,7 @@ import org.springframework.expression.spel.support.StandardEvaluationContext;
 
 /**
  * Finds the real peer on the servers that, under {@code server.forward-headers-strategy=native}, replace it with
- * whatever the client wrote in a header. Tomcat is not among them: its valve checks who sent the header.
+ * whatever the client wrote in a header. For Tomcat, whose valve checks who sent the header, see {@link OriginValve}.
  */
 public final class SocketPeers {
 

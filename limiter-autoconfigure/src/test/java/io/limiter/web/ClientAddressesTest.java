@@ -33,6 +33,8 @@ class ClientAddressesTest {
                 "10.0.0.1 | ::ffff:203.0.113.7 | 203.0.113.7",
                 "::ffff:10.0.0.1 | ::FFFF:CB00:7107 | 203.0.113.7",
                 "fd00:0:0:0:0:0:0:1%eth0 | 203.0.113.7 | 203.0.113.7",
+                "64:ff9b::192.0.2.10 | '' | 192.0.2.10",
+                "10.0.0.1 | 64:ff9b::198.51.100.20 | 198.51.100.20",
                 "10.0.0.1 | 1.1.1.1, unknown | 10.0.0.1",
                 "10.0.0.1 | 1.1.1.1, 203.0.113.* | 10.0.0.1",
                 "10.0.0.1 | 1.1.1.1, localhost | 10.0.0.1",
@@ -48,6 +50,21 @@ class ClientAddressesTest {
         assertThat(output).doesNotContain("trusted-proxies");
         Stream.of("198.51.100.1", "198.51.100.2").forEach(peer -> addresses.resolve(peer, List.of("1.1.1.1")));
         assertThat(output.getAll()).containsOnlyOnce("limiter.trusted-proxies");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"172.31.0.1, 1.1.1.1", "::1, 1.1.1.1", "fd12::1, 1.1.1.1", "172.32.0.1, 172.32.0.1"})
+    void privateStandsForTheLoopbackAndPrivateRanges(String peer, String client) {
+        assertThat(new ClientAddresses(List.of(" Private")).resolve(peer, List.of("1.1.1.1")))
+                .isEqualTo(client);
+    }
+
+    @Test
+    void onlyAnUndeclaredProxyOnAPrivateAddressIsAFault() {
+        Stream.of("198.51.100.1", "10.0.0.1", "192.168.0.7")
+                .forEach(peer -> addresses.resolve(peer, List.of("1.1.1.1")));
+        addresses.resolve("192.168.0.8", List.of());
+        assertThat(addresses.faults()).singleElement().asString().contains("192.168.0.7", "limiter.trusted-proxies");
     }
 
     @Test

@@ -11,6 +11,7 @@ import io.limiter.support.Tests;
 import java.net.http.HttpResponse;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -19,8 +20,11 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.annotation.Order;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.CrossOrigin;
@@ -336,6 +340,25 @@ abstract class HttpContract extends OutcomeContract {
                     .singleElement()
                     .asString()
                     .endsWith(behindProxy ? "{203.0.113.7}" : "{127.0.0.1}");
+        }
+    }
+
+    /** The private hop is the client here. Tomcat by itself would look past it, at what that client wrote. */
+    @ParameterizedTest
+    @CsvSource({"'', 127.0.0.1, 1", "127.0.0.1, 10.1.1.1, 0"})
+    void onKubernetesOnlyADeclaredProxyIsBelieved(String proxies, String client, int faults) {
+        try (App own = application(Api.class)
+                .source(new SystemEnvironmentPropertySource(
+                        StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME,
+                        Map.of("KUBERNETES_SERVICE_HOST", "127.0.0.1", "KUBERNETES_SERVICE_PORT", "1")))
+                .set("limiter.trusted-proxies=" + proxies)
+                .start()) {
+            assertThat(IntStream.range(1, 5)
+                            .mapToObj(i -> own.get("/ip", "X-Forwarded-For", "198.51.100." + i + ", 10.1.1.1")
+                                    .statusCode()))
+                    .containsExactly(200, 200, 429, 429);
+            assertThat(own.keys("api-ip")).singleElement().asString().endsWith("{" + client + "}");
+            assertThat(own.faults()).hasSize(faults);
         }
     }
 

@@ -4,6 +4,7 @@ import io.limiter.Decision;
 import io.limiter.expression.ReactiveRequests;
 import io.limiter.expression.Request;
 import io.limiter.web.HttpWeb;
+import io.limiter.web.Origin;
 import io.limiter.web.SocketPeers;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -50,6 +51,10 @@ record ReactiveCall(
 
     @Override
     public String clientIp() {
+        Origin noted = Origin.noted(arrival.nativeRequest());
+        if (noted != null) {
+            return web.addresses().resolve(noted.peer(), noted.forwardedFor());
+        }
         String peer = SocketPeers.of(
                 arrival.nativeRequest(),
                 () -> SocketPeers.text(arrival.request().getRemoteAddress()));

@@ -3,6 +3,7 @@ package io.limiter.web.servlet;
 import io.limiter.Decision;
 import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
+import io.limiter.web.Origin;
 import io.limiter.web.SocketPeers;
 import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletRequestWrapper;
@@ -42,6 +43,10 @@ final class ServletCall implements Request {
         ServletRequest original = request;
         while (original instanceof ServletRequestWrapper wrapper) {
             original = wrapper.getRequest();
+        }
+        Origin noted = Origin.noted(original);
+        if (noted != null) {
+            return web.addresses().resolve(noted.peer(), noted.forwardedFor());
         }
         List<String> forwardedFor =
                 Collections.list(((HttpServletRequest) original).getHeaders(ClientAddresses.FORWARDED_FOR));
