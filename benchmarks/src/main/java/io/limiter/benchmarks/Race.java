@@ -15,7 +15,9 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 /** Contenders on one workload, each in a JVM of its own. The first is the one that the others are measured against. */
 record Race(Load load, int threads, List<String> contenders) {
 
+    /** Twice as long over a network, where one thread makes too few calls for the compiler to finish. */
     private static final int WARM_UP_SECONDS = Integer.getInteger("warmup", 7);
+
     private static final int MEASURED_SECONDS = Integer.getInteger("measure", 4);
 
     record Result(
@@ -46,7 +48,7 @@ record Race(Load load, int threads, List<String> contenders) {
                             .forks(1)
                             .jvmArgsAppend("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC")
                             .warmupIterations(1)
-                            .warmupTime(TimeValue.seconds(WARM_UP_SECONDS))
+                            .warmupTime(TimeValue.seconds(WARM_UP_SECONDS * (redis.isDelayed() ? 2L : 1)))
                             .measurementIterations(1)
                             .measurementTime(TimeValue.seconds(MEASURED_SECONDS))
                             .shouldFailOnError(true)

@@ -69,6 +69,10 @@ record Redis(int port, List<Integer> ports) {
         return new Redis(new LatencyRelay(port, delay).port(), ports);
     }
 
+    boolean isDelayed() {
+        return !ports.contains(port);
+    }
+
     boolean isCluster() {
         return ports.size() > 1;
     }
