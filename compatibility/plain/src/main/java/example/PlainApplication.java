@@ -17,7 +17,7 @@ public class PlainApplication {
             System.out.println(
                     Stream.generate(() -> mailer.send("ann")).limit(3).toList());
             StringRedisTemplate redis = context.getBean(StringRedisTemplate.class);
-            System.out.println("counters: " + redis.keys("limiter:*").size());
+            System.out.println("counters: " + redis.keys("limiter:*[^~]}").size());
         }
     }
 
