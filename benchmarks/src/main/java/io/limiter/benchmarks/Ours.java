@@ -1,6 +1,8 @@
 package io.limiter.benchmarks;
 
 import io.limiter.Charge;
+import io.limiter.Decision;
+import io.limiter.DecisionListener;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.RateLimiter;
@@ -15,7 +17,7 @@ import org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 
-/** The limiter in a Boot application, with default settings but one: an outage fails the run instead of hiding in it. */
+/** The limiter in a Boot application, with default settings. An outage fails the run instead of hiding in it. */
 @ImportAutoConfiguration({RedisAutoConfiguration.class, LimiterAutoConfiguration.class})
 class Ours {
 
@@ -44,10 +46,21 @@ class Ours {
         }
     }
 
+    static class OutageWatch implements DecisionListener {
+
+        private volatile boolean seen;
+
+        @Override
+        public void onDecision(Decision decision) {
+            if (decision.outcome() == Decision.Outcome.OUTAGE) {
+                seen = true;
+            }
+        }
+    }
+
     static List<String> arguments(Redis redis) {
         return List.of(
                 "--spring.application.name=bench",
-                "--limiter.on-outage=deny",
                 "--logging.level.root=error",
                 "--spring.main.banner-mode=off",
                 "--spring.data.redis.host=" + Redis.HOST,
@@ -65,7 +78,7 @@ class Ours {
                 "--limiter.limits.api.window=" + window,
                 "--limiter.limits.api.prefetch=" + variant.equals("prefetch"),
                 "--spring.data.redis.client-type=" + (variant.equals("jedis") ? "jedis" : "lettuce")));
-        ConfigurableApplicationContext context = new SpringApplicationBuilder(Ours.class, Api.class)
+        ConfigurableApplicationContext context = new SpringApplicationBuilder(Ours.class, Api.class, OutageWatch.class)
                 .web(WebApplicationType.NONE)
                 .run(arguments.toArray(String[]::new));
         Api api = context.getBean(Api.class);
@@ -84,6 +97,9 @@ class Ours {
                         return false;
                     }
                 },
-                context::close);
+                () -> {
+                    Programs.check(!context.getBean(OutageWatch.class).seen, "some calls were decided without Redis");
+                    context.close();
+                });
     }
 }
