@@ -12,6 +12,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.concurrent.FutureUtils;
@@ -27,6 +28,12 @@ import redis.clients.jedis.util.RedisOutputStream;
 
 /** A connection over Jedis. One thread writes and another reads, so that several batches can be in flight. */
 final class JedisConnection implements Connection {
+
+    private static final int SMALLEST_SOCKET_BUFFER = 8192;
+    private static final int FRAMING_BYTES = 16;
+
+    /** Writes and reads that have not ended. A reply may be read before its write has returned. */
+    private final AtomicInteger unfinished = new AtomicInteger();
 
     private final ExecutorService writer = Executors.newSingleThreadExecutor(Connector.threads("redis-writer"));
     private final ExecutorService reader = Executors.newSingleThreadExecutor(Connector.threads("redis-reader"));
@@ -48,10 +55,13 @@ final class JedisConnection implements Connection {
 
     @Override
     public CompletableFuture<List<@Nullable Object>> send(List<Command> commands) {
-        run(writer, () -> write(commands));
+        // A small batch fits the socket's empty buffer, so writing it cannot block, and needs no other thread.
+        boolean fits = unfinished.getAndAdd(2) == 0 && bytesOf(commands) <= SMALLEST_SOCKET_BUFFER;
+        run(fits ? Runnable::run : writer, () -> write(commands));
         CompletableFuture<List<@Nullable Object>> replies = new CompletableFuture<>();
         run(reader, () -> {
                     List<@Nullable Object> read = read(commands.size());
+                    unfinished.decrementAndGet();
                     loop.execute(() -> replies.complete(read));
                     return read;
                 })
@@ -94,6 +104,16 @@ final class JedisConnection implements Connection {
         }
     }
 
+    private static long bytesOf(List<Command> commands) {
+        long bytes = 0;
+        for (Command command : commands) {
+            for (byte[] argument : command.arguments()) {
+                bytes += argument.length + FRAMING_BYTES;
+            }
+        }
+        return bytes;
+    }
+
     private boolean write(List<Command> commands) throws IOException {
         RedisOutputStream stream = requireNonNull(output);
         for (Command command : commands) {
@@ -102,6 +122,7 @@ final class JedisConnection implements Connection {
             Protocol.sendCommand(stream, arguments);
         }
         stream.flush();
+        unfinished.decrementAndGet();
         return true;
     }
 

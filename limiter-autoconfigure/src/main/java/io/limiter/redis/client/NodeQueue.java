@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class NodeQueue {
 
-    private static final int FEWEST_TO_LEAVE_EARLY = 4;
+    private static final int FEWEST_TO_LEAVE_EARLY = 5;
     private static final int LIGHTEST_TO_SPLIT = 16;
 
     private final Queue<Operation<?>> inbox = new ConcurrentLinkedQueue<>();
@@ -36,7 +36,12 @@ final class NodeQueue {
     private final RejectionHandler rejections;
     private final CompletionException overloaded;
     private volatile @Nullable Consumer<Operation<?>> successor;
+
+    /** Whether all that waits has outlasted the present outage. */
     private boolean holding;
+
+    /** Whether the pipeline had no room at the last flush, so that callers do not wake the loop. */
+    private boolean blocked;
 
     /** Deals with what a node answered with an error. */
     @FunctionalInterface
@@ -110,7 +115,8 @@ final class NodeQueue {
         attended.set(true);
         do {
             readInbox();
-            if (!dispatch()) {
+            blocked = !dispatch();
+            if (blocked) {
                 return; // The next reply, or the next tick, comes back here.
             }
             attended.set(false);
@@ -191,7 +197,9 @@ final class NodeQueue {
             }
             batch.complete(replies, left -> sendEarly(batch, left, pipeline))
                     .forEach(rejection -> rejections.onRejection(this, rejection));
-            flush();
+            if (blocked) {
+                flush();
+            }
         });
     }
 

@@ -56,7 +56,7 @@ final class Pipeline {
             lastRoundTripMillis = context.now() - inFlight.remove().sentAt;
             batches -= Integer.signum(batchWeight);
             weight -= batchWeight;
-            depth.record(end - start, weightInFlight, end);
+            depth.record(end - start, batchWeight, weightInFlight, end);
             done.complete(replies);
         });
         return done;

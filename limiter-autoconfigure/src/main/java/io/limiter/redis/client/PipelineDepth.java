@@ -36,8 +36,8 @@ final class PipelineDepth {
     }
 
     /** {@code weightInFlight} is what was in flight once this batch had been sent, itself included. */
-    void record(long roundTripNanos, int weightInFlight, long now) {
-        long network = Math.max(0, roundTripNanos - weightInFlight * NANOS_PER_WEIGHT);
+    void record(long roundTripNanos, int weight, int weightInFlight, long now) {
+        long network = Math.max(0, roundTripNanos - weight * NANOS_PER_WEIGHT);
         // A batch behind many others measures their work too. Believing it would let the depth feed on itself.
         boolean mayRise = weightInFlight <= LEAST_WEIGHT + Batch.HEAVIEST && now - measuredAt > BELIEVED_NANOS;
         if (!measured || network < networkNanos || mayRise) {
