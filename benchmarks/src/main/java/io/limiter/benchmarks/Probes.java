@@ -87,7 +87,7 @@ record Probes(Redis redis) {
     Table outage() throws IOException, InterruptedException {
         Table table = new Table("Redis frozen, MVC on Tomcat's 200 threads", "ms");
         String pid = Long.toString(Math.round(redis.info("process_id:")));
-        List<String> arguments = List.of("--bucket4j.enabled=false", "--limiter.limits.http-app-open.on-outage=local");
+        List<String> arguments = List.of("--bucket4j.enabled=false");
         try (HttpServer server = HttpServer.start(System.getProperty("java.home"), redis, arguments)) {
             for (int i = 0; i < 30; i++) {
                 slowest(server, "/ours/open", 300).join();

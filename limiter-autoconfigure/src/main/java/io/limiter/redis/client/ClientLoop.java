@@ -2,12 +2,14 @@ package io.limiter.redis.client;
 
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.scheduling.support.TaskUtils;
 
 /** A client from one start to the next stop. It ticks its parts, and passes what each finds on to the others. */
 final class ClientLoop {
@@ -15,6 +17,8 @@ final class ClientLoop {
     private static final long DRAIN_MILLIS = 200;
 
     private final CompletableFuture<?> settled = new CompletableFuture<>();
+    private final ScheduledExecutorService timer = new ScheduledThreadPoolExecutor(
+            1, Connector.threads("redis-timer"), new ThreadPoolExecutor.DiscardPolicy());
     private final ConnectionContext context;
     private final SlotRouter router;
     private final TopologyRefresher refresher;
@@ -45,13 +49,14 @@ final class ClientLoop {
     }
 
     void start() {
-        context.connector()
-                .loop()
-                .scheduleWithFixedDelay(
-                        TaskUtils.decorateTaskWithErrorHandler(this::tick, null, true),
-                        0,
-                        ConnectionContext.TICK_MILLIS,
-                        TimeUnit.MILLISECONDS);
+        context.execute(this::tickAndRepeat);
+    }
+
+    // The timer is another thread, because a loop that has a timeout to watch takes longer over each reply.
+    private void tickAndRepeat() {
+        timer.schedule(
+                () -> context.execute(this::tickAndRepeat), ConnectionContext.TICK_MILLIS, TimeUnit.MILLISECONDS);
+        tick();
     }
 
     /** Any thread may call it. */
@@ -79,6 +84,7 @@ final class ClientLoop {
         CompletableFuture<?> done = new CompletableFuture<>();
         context.execute(() -> stopping = new Stopping(context.now() + DRAIN_MILLIS, leftovers, done));
         done.join();
+        timer.shutdownNow();
         context.connector().close();
     }
 

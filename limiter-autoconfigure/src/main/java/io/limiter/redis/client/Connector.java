@@ -82,7 +82,7 @@ abstract class Connector {
         return sentinel ? 0 : RedisConfiguration.getDatabaseOrElse(configuration, () -> 0);
     }
 
-    /** One thread, on which all replies arrive. */
+    /** Runs one task at a time. Replies are handed out between its tasks. */
     abstract ScheduledExecutorService loop();
 
     /** Does not block. */

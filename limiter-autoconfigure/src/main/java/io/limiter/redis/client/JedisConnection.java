@@ -6,16 +6,17 @@ import java.io.IOException;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.concurrent.FutureUtils;
 import redis.clients.jedis.CommandArguments;
 import redis.clients.jedis.DefaultJedisSocketFactory;
 import redis.clients.jedis.HostAndPort;
@@ -32,74 +33,119 @@ final class JedisConnection implements Connection {
     private static final int SMALLEST_SOCKET_BUFFER = 8192;
     private static final int FRAMING_BYTES = 16;
 
-    /** Writes and reads that have not ended. A reply may be read before its write has returned. */
-    private final AtomicInteger unfinished = new AtomicInteger();
-
     private final ExecutorService writer = Executors.newSingleThreadExecutor(Connector.threads("redis-writer"));
-    private final ExecutorService reader = Executors.newSingleThreadExecutor(Connector.threads("redis-reader"));
+
+    /** Writes that have not returned. A reply may be read before its write has. */
+    private final AtomicInteger writing = new AtomicInteger();
+
+    private final Queue<Awaited> awaited = new ConcurrentLinkedQueue<>();
+    private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
     private final Executor loop;
     private volatile @Nullable Socket socket;
     private @Nullable RedisOutputStream output;
-    private @Nullable RedisInputStream input;
+
+    private record Awaited(
+            int commands, List<@Nullable Object> replies, CompletableFuture<List<@Nullable Object>> done) {}
 
     JedisConnection(Executor loop) {
         this.loop = loop;
     }
 
     CompletableFuture<Connection> open(Endpoint endpoint, Supplier<JedisClientConfig> config) {
-        return run(reader, () -> {
-            logIn(new HostAndPort(endpoint.host(), endpoint.port()), config.get());
-            return this;
-        });
+        CompletableFuture<Connection> opened = new CompletableFuture<>();
+        Runnable reading = () -> {
+            try (Socket own = new DefaultJedisSocketFactory(
+                            new HostAndPort(endpoint.host(), endpoint.port()), config.get())
+                    .createSocket()) {
+                socket = own;
+                // Jedis logs in. Its connection cannot be used by two threads, so after that only its socket is.
+                new redis.clients.jedis.Connection(() -> own, config.get()).setSoTimeout(0);
+                output = new RedisOutputStream(own.getOutputStream());
+                opened.complete(this);
+                read(new RedisInputStream(own.getInputStream()));
+            } catch (IOException | RuntimeException e) {
+                opened.completeExceptionally(e);
+                fail(e);
+            }
+        };
+        Connector.threads("redis-reader").newThread(reading).start();
+        return opened;
     }
 
     @Override
     public CompletableFuture<List<@Nullable Object>> send(List<Command> commands) {
         // A small batch fits the socket's empty buffer, so writing it cannot block, and needs no other thread.
-        boolean fits = unfinished.getAndAdd(2) == 0 && bytesOf(commands) <= SMALLEST_SOCKET_BUFFER;
-        run(fits ? Runnable::run : writer, () -> write(commands));
-        CompletableFuture<List<@Nullable Object>> replies = new CompletableFuture<>();
-        run(reader, () -> {
-                    List<@Nullable Object> read = read(commands.size());
-                    unfinished.decrementAndGet();
-                    loop.execute(() -> replies.complete(read));
-                    return read;
-                })
-                .exceptionally(failure -> {
-                    replies.completeExceptionally(failure);
-                    return List.of();
-                });
-        return replies;
+        boolean fits =
+                writing.getAndIncrement() == 0 && awaited.isEmpty() && bytesOf(commands) <= SMALLEST_SOCKET_BUFFER;
+        Awaited batch = new Awaited(commands.size(), new ArrayList<>(commands.size()), new CompletableFuture<>());
+        awaited.add(batch);
+        if (!isOpen()) {
+            close();
+        } else if (fits) {
+            write(commands);
+        } else {
+            try {
+                writer.execute(() -> write(commands));
+            } catch (RejectedExecutionException closedMeanwhile) {
+                close();
+            }
+        }
+        return batch.done;
     }
 
     @Override
     public boolean isOpen() {
-        return !reader.isShutdown();
+        return failure.get() == null;
     }
 
-    // Closing a TLS socket waits for a write that is stuck, so it is not done on the caller's thread.
     @Override
     public void close() {
-        if (isOpen()) {
-            reader.shutdown();
-            writer.shutdown();
+        fail(new RedisFault("the connection closed"));
+    }
+
+    private void fail(Throwable cause) {
+        if (failure.compareAndSet(null, cause)) {
+            writer.shutdownNow();
+            // Closing a TLS socket waits for a write that is stuck, so it is not done on the caller's thread.
             Connector.threads("redis-closer")
                     .newThread(() -> IOUtils.closeQuietly(socket))
                     .start();
         }
+        for (Awaited batch = awaited.poll(); batch != null; batch = awaited.poll()) {
+            batch.done.completeExceptionally(failure.get());
+        }
     }
 
-    // Jedis logs in. Its connection cannot be used by two threads, so after that only its socket is.
-    private void logIn(HostAndPort address, JedisClientConfig config) throws IOException {
-        Socket opened = new DefaultJedisSocketFactory(address, config).createSocket();
-        socket = opened;
+    private void write(List<Command> commands) {
+        RedisOutputStream stream = requireNonNull(output);
         try {
-            new redis.clients.jedis.Connection(() -> opened, config).setSoTimeout(0);
-            output = new RedisOutputStream(opened.getOutputStream());
-            input = new RedisInputStream(opened.getInputStream());
-        } finally {
-            if (!isOpen()) {
-                opened.close();
+            for (Command command : commands) {
+                CommandArguments arguments = new CommandArguments(Protocol.Command.valueOf(command.name()));
+                command.arguments().forEach(arguments::add);
+                Protocol.sendCommand(stream, arguments);
+            }
+            stream.flush();
+            writing.decrementAndGet();
+        } catch (IOException | RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    private void read(RedisInputStream input) {
+        while (isOpen()) {
+            Object reply;
+            try {
+                reply = Protocol.read(input);
+            } catch (JedisDataException error) {
+                reply = new ServerError(String.valueOf(error.getMessage()));
+            }
+            Awaited batch = awaited.peek();
+            if (batch == null || !isOpen()) {
+                throw new RedisFault(reply instanceof ServerError error ? error.message() : "a reply to no command");
+            }
+            batch.replies.add(reply);
+            if (batch.replies.size() == batch.commands && awaited.remove(batch)) {
+                loop.execute(() -> batch.done.complete(batch.replies));
             }
         }
     }
@@ -112,41 +158,5 @@ final class JedisConnection implements Connection {
             }
         }
         return bytes;
-    }
-
-    private boolean write(List<Command> commands) throws IOException {
-        RedisOutputStream stream = requireNonNull(output);
-        for (Command command : commands) {
-            CommandArguments arguments = new CommandArguments(Protocol.Command.valueOf(command.name()));
-            command.arguments().forEach(arguments::add);
-            Protocol.sendCommand(stream, arguments);
-        }
-        stream.flush();
-        unfinished.decrementAndGet();
-        return true;
-    }
-
-    private List<@Nullable Object> read(int count) {
-        List<@Nullable Object> replies = new ArrayList<>(count);
-        while (replies.size() < count) {
-            try {
-                replies.add(Protocol.read(requireNonNull(input)));
-            } catch (JedisDataException error) {
-                replies.add(new ServerError(String.valueOf(error.getMessage())));
-            }
-        }
-        return replies;
-    }
-
-    private <T> CompletableFuture<T> run(Executor thread, Callable<T> work) {
-        try {
-            return FutureUtils.callAsync(work, thread).whenComplete((result, failure) -> {
-                if (failure != null) {
-                    close();
-                }
-            });
-        } catch (RejectedExecutionException e) {
-            return CompletableFuture.failedFuture(new RedisFault("the connection closed"));
-        }
     }
 }

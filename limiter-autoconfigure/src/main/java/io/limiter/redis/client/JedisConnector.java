@@ -4,8 +4,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 import org.springframework.data.redis.connection.jedis.JedisClientConfiguration;
 import org.springframework.data.redis.connection.jedis.JedisConnectionFactory;
 import redis.clients.jedis.ClientSetInfoConfig;
@@ -15,7 +18,20 @@ import redis.clients.jedis.JedisClientConfig;
 /** Connects with Jedis, which blocks. */
 final class JedisConnector extends Connector {
 
-    private final ScheduledExecutorService loop = Executors.newSingleThreadScheduledExecutor(threads("redis"));
+    /** Held by whichever thread acts as the loop. A reader takes it to hand out replies, which saves waking another. */
+    private final Lock turn = new ReentrantLock();
+
+    private final ScheduledExecutorService loop = new ScheduledThreadPoolExecutor(1, threads("redis")) {
+        @Override
+        protected void beforeExecute(Thread thread, Runnable task) {
+            turn.lock();
+        }
+
+        @Override
+        protected void afterExecute(Runnable task, @Nullable Throwable thrown) {
+            turn.unlock();
+        }
+    };
     private final Set<JedisConnection> connections = ConcurrentHashMap.newKeySet();
     private final JedisClientConfiguration settings;
 
@@ -35,7 +51,7 @@ final class JedisConnector extends Connector {
     @Override
     CompletableFuture<Connection> connect(Endpoint endpoint) {
         connections.removeIf(connection -> !connection.isOpen());
-        JedisConnection connection = new JedisConnection(loop);
+        JedisConnection connection = new JedisConnection(this::runAsLoop);
         connections.add(connection);
         return connection.open(endpoint, () -> configs.computeIfAbsent(endpoint.sentinel(), this::config));
     }
@@ -44,6 +60,15 @@ final class JedisConnector extends Connector {
     void close() {
         connections.forEach(JedisConnection::close);
         loop.shutdown();
+    }
+
+    private void runAsLoop(Runnable task) {
+        turn.lock();
+        try {
+            task.run();
+        } finally {
+            turn.unlock();
+        }
     }
 
     private JedisClientConfig config(boolean sentinel) {

@@ -13,7 +13,7 @@ import java.util.concurrent.TimeUnit;
 final class PipelineDepth {
 
     /** A round trip up to this long is not worth a second batch. */
-    private static final long NEAR_NANOS = 100_000;
+    private static final long NEAR_NANOS = 150_000;
 
     /** Beyond that, one more batch for each of these. */
     private static final long NANOS_PER_BATCH = 12_000;

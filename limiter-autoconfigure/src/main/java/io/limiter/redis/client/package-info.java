@@ -13,9 +13,9 @@
  * <h2>Threads</h2>
  *
  * <p>One event loop owns all state, handles every reply, and completes operations. It never blocks. With Lettuce it is
- * also the thread that reads and writes the sockets. With Jedis each connection has a reading and a writing thread,
- * which touch nothing but the socket; with Redisson its own threads do that. Connecting,
- * which may block, happens on other threads.
+ * also the thread that reads and writes the sockets. With Redisson, Redisson's threads do that. With Jedis each
+ * connection has a reader, which acts as the loop, under a lock, while it hands out replies; and a writer for batches
+ * that might block. Connecting happens on other threads, and a timer thread does nothing but post the loop's ticks.
  *
  * <p>Any other thread may only put an operation into a node's inbox, cancel it, or read a volatile field. Those methods
  * say so.
