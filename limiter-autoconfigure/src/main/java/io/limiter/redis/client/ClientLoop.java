@@ -85,7 +85,7 @@ final class ClientLoop {
         context.execute(() -> stopping = new Stopping(context.now() + DRAIN_MILLIS, leftovers, done));
         done.join();
         timer.shutdownNow();
-        context.connector().close();
+        context.close();
     }
 
     private void tick() {

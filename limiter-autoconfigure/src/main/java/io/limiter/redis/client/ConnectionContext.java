@@ -1,7 +1,11 @@
 package io.limiter.redis.client;
 
 import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.logging.LogFactory;
 
@@ -12,6 +16,14 @@ final class ConnectionContext {
 
     private final AtomicLong now = new AtomicLong();
     private final Incidents incidents = new Incidents(now::get);
+    private final ThreadPoolExecutor shedding = new ThreadPoolExecutor(
+            0,
+            1,
+            30,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(2 * FairQueue.CAPACITY),
+            Connector.threads("redis-shed"),
+            (task, full) -> task.run());
     private final Connector connector;
     private final PipelinedClient.Settings settings;
     private final ClientListener listener;
@@ -39,6 +51,17 @@ final class ConnectionContext {
         } catch (RejectedExecutionException stopped) {
             LogFactory.getLog(ConnectionContext.class).trace("The client has stopped", stopped);
         }
+    }
+
+    /** Fails shed operations. In a flood that is so much work that the loop would have no time left for the others. */
+    Executor shedding() {
+        return shedding;
+    }
+
+    /** Closes the connections, and ends the threads. */
+    void close() {
+        connector.close();
+        shedding.shutdown();
     }
 
     Connector connector() {

@@ -237,9 +237,12 @@ final class NodeQueue {
     }
 
     private void shed(Operation<?> operation) {
+        operation.onCancel = null;
         if (!operation.isDone()) {
-            noteShed(operation);
-            operation.completeExceptionally(overloaded);
+            context.shedding().execute(() -> {
+                noteShed(operation);
+                operation.completeExceptionally(overloaded);
+            });
         }
     }
 

@@ -77,8 +77,9 @@ public abstract class Operation<T> extends CompletableFuture<T> {
             return false;
         }
         int after = state.updateAndGet(now -> now == QUEUED || now == WITHDRAWN ? WITHDRAWN : SENT_AND_CANCELLED);
-        if (onCancel != null) {
-            onCancel.accept(this);
+        Consumer<Operation<?>> listener = onCancel;
+        if (listener != null) {
+            listener.accept(this);
         }
         return after == WITHDRAWN && super.cancel(interrupt);
     }

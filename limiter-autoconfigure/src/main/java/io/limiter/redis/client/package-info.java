@@ -16,6 +16,7 @@
  * also the thread that reads and writes the sockets. With Redisson, Redisson's threads do that. With Jedis each
  * connection has a reader, which acts as the loop, under a lock, while it hands out replies; and a writer for batches
  * that might block. Connecting happens on other threads, and a timer thread does nothing but post the loop's ticks.
+ * Shed operations are failed on a thread of their own.
  *
  * <p>Any other thread may only put an operation into a node's inbox, cancel it, or read a volatile field. Those methods
  * say so.
