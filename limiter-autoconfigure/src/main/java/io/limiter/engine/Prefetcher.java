@@ -35,6 +35,7 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
 
     private final Cache<CounterId, Stock> stocks =
             Caffeine.newBuilder().maximumSize(MOST_KEYS).executor(Runnable::run).build();
+    private final AtomicLong closings = new AtomicLong();
     private final AtomicCounterStrategy store;
     private final ScheduledExecutorService timer;
     private final Ticker ticker;
@@ -92,9 +93,10 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
         return store.isBacklogged(claim);
     }
 
-    /** Returns the permits that are still held. */
+    /** Returns the permits that are still held, and those that are on their way here. */
     @Override
     public void close() {
+        closings.incrementAndGet();
         stocks.asMap().values().forEach(stock -> stock.blocks.forEach(stock::release));
     }
 
@@ -143,6 +145,7 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
             }
             Claim wanted = claim.withCost(size);
             long askedAt = ticker.micros();
+            long closingsBefore = closings.get();
             store.acquire(wanted).whenComplete((grant, failure) -> {
                 if (failure == null && grant.allowed()) {
                     long open = TimeUnit.MILLISECONDS.toMicros(grant.resetMillis() - WINDOW_MARGIN_MILLIS);
@@ -150,6 +153,9 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
                     Block block = new Block(wanted, grant, ticker.micros(), askedAt + life, new AtomicLong(size));
                     blocks.add(block);
                     timer.schedule(() -> release(block), life, TimeUnit.MICROSECONDS);
+                    if (closings.get() != closingsBefore) {
+                        release(block);
+                    }
                 }
                 fetching.set(false);
             });

@@ -79,11 +79,15 @@ final class ClientLoop {
         return settled;
     }
 
-    /** Gives what is under way a moment, then closes everything and passes on what was never sent. Blocks. */
+    /** Gives what is under way a moment, then closes the connections and passes on what was never sent. Blocks. */
     void stop(Consumer<Operation<?>> leftovers) {
         CompletableFuture<?> done = new CompletableFuture<>();
         context.execute(() -> stopping = new Stopping(context.now() + DRAIN_MILLIS, leftovers, done));
         done.join();
+    }
+
+    /** Ends the threads. */
+    void close() {
         timer.shutdownNow();
         context.close();
     }

@@ -71,9 +71,10 @@ public final class PipelinedClient {
     /** Closes all connections and ends all threads. Operations fail until the next start. */
     public synchronized void stop() {
         ClientLoop loop = running;
-        running = null;
         if (loop != null) {
-            loop.stop(this::turnAway);
+            loop.stop(this::turnAway); // What is answered meanwhile may still be followed by a refund.
+            running = null;
+            loop.close();
         }
     }
 
