@@ -4,6 +4,7 @@ import io.limiter.Charge;
 import io.limiter.limits.ActiveLimit;
 import io.limiter.limits.Trait;
 import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -36,7 +37,14 @@ final class FailureLedger {
         Claim ledger = failures(limit, reading, refused.count.stamp());
         CompletableFuture<Boolean> penalized = limit.settings().penalty().isZero()
                 ? CompletableFuture.completedFuture(false)
-                : deadlines.ask(limit.strategy(), limit.penaltyCheck(reading)).thenApply(held -> held.remaining() == 0);
+                : deadlines.ask(limit.strategy(), limit.penaltyCheck(reading)).thenApply(held -> {
+                    // Another call may have started the penalty since this one was refused.
+                    if (held.remaining() == 0 && held.retryMillis() > refused.count.retryMillis()) {
+                        refused.count =
+                                new Count(false, 0, held.retryMillis(), held.resetMillis(), refused.count.stamp());
+                    }
+                    return held.remaining() == 0;
+                });
         return deadlines
                 .ask(limit.strategy(), ledger)
                 .thenCompose(held -> penalized.thenCompose(inPenalty -> {
