@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class NodeQueue {
 
-    private static final int FEWEST_TO_LEAVE_EARLY = 5;
+    private static final int WEIGHT_IN_FLIGHT_PER_GROUPED = 12;
     private static final int LIGHTEST_TO_SPLIT = 16;
 
     private final Queue<Operation<?>> inbox = new ConcurrentLinkedQueue<>();
@@ -207,10 +207,10 @@ final class NodeQueue {
     // both
     // kinds of work go on at once. Near Redis that makes two halves, which pays only if the batch was heavy. Far from
     // it,
-    // it keeps the callers from bunching into one batch.
+    // it keeps the callers from bunching into one batch: few callers leave one by one, and many in small groups.
     private void sendEarly(Batch answered, int leftToWake, Pipeline pipeline) {
         int enough = pipeline.isDeep()
-                ? FEWEST_TO_LEAVE_EARLY
+                ? 1 + (pipeline.weight() + leftToWake) / WEIGHT_IN_FLIGHT_PER_GROUPED
                 : answered.weight() >= LIGHTEST_TO_SPLIT ? leftToWake : Integer.MAX_VALUE;
         if (inboxSize.get() + waiting.size() >= enough && pipeline.hasRoom()) {
             flush();

@@ -67,6 +67,11 @@ final class Pipeline {
         return depth.batches() > 8;
     }
 
+    /** Of all that is in flight. */
+    int weight() {
+        return weight;
+    }
+
     Set<String> loadedScripts() {
         return loadedScripts;
     }
