@@ -204,10 +204,8 @@ final class NodeQueue {
     }
 
     // Waking callers takes about as long as Redis does. So those that are back leave before the rest are woken, and
-    // both
-    // kinds of work go on at once. Near Redis that makes two halves, which pays only if the batch was heavy. Far from
-    // it,
-    // it keeps the callers from bunching into one batch: few callers leave one by one, and many in small groups.
+    // both kinds of work go on at once. Near Redis that makes two halves, which pays only if the batch was heavy. Far
+    // from it, it keeps the callers from bunching into one batch: few callers leave one by one, many in small groups.
     private void sendEarly(Batch answered, int leftToWake, Pipeline pipeline) {
         int enough = pipeline.isDeep()
                 ? 1 + (pipeline.weight() + leftToWake) / WEIGHT_IN_FLIGHT_PER_GROUPED
