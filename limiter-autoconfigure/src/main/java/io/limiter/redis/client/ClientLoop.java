@@ -10,6 +10,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.scheduling.support.TaskUtils;
 
 /** A client from one start to the next stop. It ticks its parts, and passes what each finds on to the others. */
 final class ClientLoop {
@@ -56,7 +57,7 @@ final class ClientLoop {
     private void tickAndRepeat() {
         timer.schedule(
                 () -> context.execute(this::tickAndRepeat), ConnectionContext.TICK_MILLIS, TimeUnit.MILLISECONDS);
-        tick();
+        TaskUtils.decorateTaskWithErrorHandler(this::tick, null, true).run();
     }
 
     /** Any thread may call it. */
