@@ -3,7 +3,7 @@
          xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
   <modelVersion>4.0.0</modelVersion>
 
-  <!-- Outside applications, built against the installed starter. .ci/compatibility sets the Boot version in a copy. -->
+  <!-- Outside applications, built against the installed starter. .ci/compatibility sets the Boot version and the modules in a copy. -->
   <parent>
     <groupId>org.springframework.boot</groupId>
     <artifactId>spring-boot-starter-parent</artifactId>
@@ -16,15 +16,7 @@
   <version>1</version>
   <packaging>pom</packaging>
 
-  <modules>
-    <module>mvc</module>
-    <module>webflux</module>
-    <module>plain</module>
-    <module>operated</module>
-    <module>cached</module>
-    <module>redis</module>
-    <module>redisson</module>
-  </modules>
+  <modules/>
 
   <build>
     <finalName>app</finalName>
