@@ -24,12 +24,17 @@ import org.springframework.util.StringUtils;
  * @param timeout Longest that a call waits for Redis, connecting and queueing included.
  * @param onOutage What decides a call while Redis gives no answer, for limits that do not say.
  * @param zone Time zone of calendar windows.
- * @param trustedProxies Addresses and ranges of the proxies whose X-Forwarded-For header is believed.
+ * @param trustedProxies Addresses and ranges of the proxies whose forwarding header is believed.
+ * @param clientIpHeader Header in which a trusted proxy names the client: X-Forwarded-For, Forwarded, or one that
+ *     holds a single address.
+ * @param ipv6Prefix Leading bits of an IPv6 address that make one client.
+ * @param exempt Addresses and ranges of the clients that pass every inbound limit.
  * @param maxWaiters Most calls that may wait for a permit at once. Further ones are refused. One key gets at most
  *     three quarters of the free places.
  * @param redis A Redis for the limiter alone.
  * @param http Responses.
  * @param refusalCache Refusals that are remembered.
+ * @param refusedKeys The most refused keys of each limit.
  * @param limits Settings of single limits, by name. They override the annotation of that name.
  */
 @ConfigurationProperties("limiter")
@@ -42,16 +47,23 @@ public record LimiterProperties(
         @DefaultValue("local") OnOutage onOutage,
         @DefaultValue("UTC") ZoneId zone,
         @DefaultValue List<String> trustedProxies,
+        @DefaultValue("X-Forwarded-For") String clientIpHeader,
+        @DefaultValue("64") int ipv6Prefix,
+        @DefaultValue List<String> exempt,
         @DefaultValue("1000") int maxWaiters,
         @DefaultValue Redis redis,
         @DefaultValue Http http,
         @DefaultValue RefusalCache refusalCache,
+        @DefaultValue RefusedKeys refusedKeys,
         @DefaultValue Map<String, Limit> limits) {
 
     public LimiterProperties {
         keyPrefix = StringUtils.trimTrailingCharacter(keyPrefix.strip(), ':');
         check(keyPrefix.matches("[\\w.:/-]{1,32}"), "key-prefix", "1 to 32 letters, digits and :._-/");
         check(timeout.toMillis() >= 10 && timeout.toMinutes() < 10, "timeout", "a duration from 10ms to under 10m");
+        clientIpHeader = clientIpHeader.strip();
+        check(clientIpHeader.matches("[\\w-]{1,100}"), "client-ip-header", "the name of one header, such as X-Real-IP");
+        check(ipv6Prefix >= 1 && ipv6Prefix <= 128, "ipv6-prefix", "a number from 1 to 128");
         check(maxWaiters >= 0, "max-waiters", "0 or more");
     }
 
@@ -126,6 +138,13 @@ public record LimiterProperties(
     }
 
     /**
+     * The {@code limiter.refused-keys.*} properties.
+     *
+     * @param enabled Whether to keep the most refused keys in Redis, for the ratelimits endpoint.
+     */
+    public record RefusedKeys(@DefaultValue("true") boolean enabled) {}
+
+    /**
      * The {@code limiter.limits.<name>.*} properties. What is not set stays as the annotation has it.
      *
      * @param max Permits per window.
@@ -142,6 +161,18 @@ public record LimiterProperties(
      * @param headers Whether responses show the counts. Defaults to true if the charge is always.
      * @param enabled Whether the limit applies.
      * @param programmatic Whether the limit is used from code, so that no annotation needs to name it.
+     * @param lease How long a concurrency permit outlives an instance that has died. Defaults to 10s.
+     * @param outbound Whether the limit protects a provider that the application calls.
+     * @param paths Path patterns of the requests that the limit applies to, with no annotation.
+     * @param excludePaths Path patterns of the requests that it leaves out.
+     * @param methods HTTP methods that it applies to. Defaults to all. GET covers HEAD.
+     * @param logins Whether the limit guards Spring Security's form and Basic logins.
+     * @param key For paths and logins, an expression for whose calls count together.
+     * @param cost For paths and logins, an expression for the permits that a call takes.
+     * @param condition For paths and logins, an expression for whether the limit applies to a call.
+     * @param plan For paths and logins, an expression for the plan whose max applies.
+     * @param maxFrom For paths and logins, an expression for the max of a call.
+     * @param message For paths and logins, the text of the refusal.
      */
     public record Limit(
             @Nullable Long max,
@@ -157,6 +188,18 @@ public record LimiterProperties(
             boolean prefetch,
             @Nullable Boolean headers,
             @DefaultValue("true") boolean enabled,
-            boolean programmatic)
+            boolean programmatic,
+            @Nullable Duration lease,
+            @Nullable Boolean outbound,
+            @DefaultValue List<String> paths,
+            @DefaultValue List<String> excludePaths,
+            @DefaultValue List<String> methods,
+            boolean logins,
+            @Nullable String key,
+            @Nullable String cost,
+            @Nullable String condition,
+            @Nullable String plan,
+            @Nullable String maxFrom,
+            @Nullable String message)
             implements ConfiguredLimit {}
 }
