@@ -33,6 +33,8 @@ import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration;
 import org.springframework.boot.autoconfigure.data.redis.RedisRepositoriesAutoConfiguration;
 import org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration;
+import org.springframework.boot.autoconfigure.jms.JmsAutoConfiguration;
+import org.springframework.boot.autoconfigure.jms.activemq.ActiveMQAutoConfiguration;
 import org.springframework.boot.autoconfigure.security.reactive.ReactiveSecurityAutoConfiguration;
 import org.springframework.boot.autoconfigure.security.reactive.ReactiveUserDetailsServiceAutoConfiguration;
 import org.springframework.boot.autoconfigure.security.servlet.SecurityAutoConfiguration;
@@ -160,6 +162,8 @@ public final class App implements AutoCloseable {
                 ReactiveSecurityAutoConfiguration.class,
                 ReactiveUserDetailsServiceAutoConfiguration.class,
                 ReactiveManagementWebSecurityAutoConfiguration.class,
+                JmsAutoConfiguration.class,
+                ActiveMQAutoConfiguration.class,
                 RedisRepositoriesAutoConfiguration.class
             })
     static class Full {}
@@ -182,6 +186,7 @@ public final class App implements AutoCloseable {
                     "server.port=0",
                     "server.address=127.0.0.1",
                     "server.shutdown=immediate",
+                    "springdoc.api-docs.enabled=false",
                     "spring.cloud.compatibility-verifier.enabled=false",
                     "spring.data.redis.host=" + SharedRedis.ADDRESS.getHostString(),
                     "spring.data.redis.port=" + SharedRedis.ADDRESS.getPort());
