@@ -1,6 +1,7 @@
 package io.limiter;
 
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -9,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * The settings of one limit. Make one with {@link #builder}.
  *
  * @param name letters, digits and {@code :._-/}
- * @param max permits per window
- * @param window the span over which permits are counted
+ * @param max permits per window; for {@code concurrency}, the permits in use at once
+ * @param window the span over which permits are counted; for {@code concurrency}, which has none, the lease
  * @param strategy a built-in strategy, or the name of a {@code CounterStrategy} bean
  * @param burst the permits that a token bucket holds; null means the max
  * @param plans the max for each plan
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * @param prefetch whether a busy key takes permits in blocks and spends them in memory
  * @param headers whether responses show the counts
  * @param enabled whether the limit applies at all
+ * @param outbound whether the limit protects a provider that this application calls. Its counts are never shown.
+ * @param lease how long a {@code concurrency} permit outlives its last renewal; null for any other strategy
  */
 public record RateLimit(
         String name,
@@ -37,11 +40,15 @@ public record RateLimit(
         boolean shadow,
         boolean prefetch,
         boolean headers,
-        boolean enabled) {
+        boolean enabled,
+        boolean outbound,
+        @Nullable Duration lease) {
 
     /** The highest max or burst. Lua's numbers are exact well past it. */
     public static final long MOST_PERMITS = 1_000_000_000_000_000L;
 
+    private static final Duration DEFAULT_LEASE = Duration.ofSeconds(10);
+    private static final Duration SHORTEST_LEASE = Duration.ofMillis(100);
     private static final Pattern NAME = Pattern.compile("[\\p{L}\\p{N}:._/-]+");
 
     public RateLimit {
@@ -56,6 +63,7 @@ public record RateLimit(
         plans.forEach((plan, permits) -> checkPermits("max of plan '" + plan + "'", permits, 0));
         checkSpan("penalty", penalty);
         checkSpan("max-wait", maxWait);
+        headers = headers && !outbound;
     }
 
     /** A builder for a {@code fixed-window} limit, which needs a max and a window. */
@@ -65,9 +73,8 @@ public record RateLimit(
 
     /** A builder that starts from these settings. */
     public Builder toBuilder() {
-        return builder(name)
+        return (lease == null ? builder(name).window(window) : builder(name).lease(lease))
                 .max(max)
-                .window(window)
                 .strategy(strategy)
                 .burst(burst)
                 .plans(plans)
@@ -78,7 +85,8 @@ public record RateLimit(
                 .shadow(shadow)
                 .prefetch(prefetch)
                 .headers(headers)
-                .enabled(enabled);
+                .enabled(enabled)
+                .outbound(outbound);
     }
 
     private static void checkPermits(String setting, long permits, long least) {
@@ -111,6 +119,8 @@ public record RateLimit(
         private boolean prefetch;
         private @Nullable Boolean headers;
         private boolean enabled = true;
+        private boolean outbound;
+        private @Nullable Duration lease;
 
         private Builder(String name) {
             this.name = name;
@@ -186,13 +196,26 @@ public record RateLimit(
             return this;
         }
 
+        public Builder outbound(boolean outbound) {
+            this.outbound = outbound;
+            return this;
+        }
+
+        /** Only for {@code concurrency}. Null means 10 seconds. */
+        public Builder lease(@Nullable Duration lease) {
+            this.lease = lease;
+            return this;
+        }
+
         /**
          * Makes the limit.
          *
          * @throws InvalidLimitException if a setting is missing or out of range
          */
         public RateLimit build() {
-            if (max == null || window == null) {
+            Duration leased = checkedLease();
+            Window span = leased == null ? window : Window.of(leased);
+            if (max == null || span == null) {
                 String missing = max == null ? "max" : "window";
                 throw new InvalidLimitException(
                         "The " + missing + " is missing.",
@@ -200,8 +223,29 @@ public record RateLimit(
             }
             boolean shown = headers == null ? charge == Charge.ALWAYS : headers;
             return new RateLimit(
-                    name, max, window, strategy, burst, plans, charge, penalty, maxWait, onOutage, shadow, prefetch,
-                    shown, enabled);
+                    name, max, span, strategy, burst, plans, charge, penalty, maxWait, onOutage, shadow, prefetch,
+                    shown, enabled, outbound, leased);
+        }
+
+        private @Nullable Duration checkedLease() {
+            if (!strategy.strip().equalsIgnoreCase("concurrency")) {
+                if (lease != null) {
+                    throw new InvalidLimitException(
+                            "Strategy '" + strategy + "' has no lease.",
+                            "Set the strategy of '" + name + "' to concurrency, or remove its lease.");
+                }
+                return null;
+            }
+            if (window != null) {
+                throw new InvalidLimitException(
+                        "Strategy 'concurrency' counts calls in progress, so it has no window.",
+                        "Remove the window of '" + name + "'. For a rate as well, add a second limit.");
+            }
+            if (lease != null && (lease.compareTo(SHORTEST_LEASE) < 0 || lease.compareTo(Window.LONGEST) > 0)) {
+                throw new InvalidLimitException(
+                        "The lease is " + lease + ".", "Give '" + name + "' a lease from 100ms to 3650d.");
+            }
+            return lease == null ? DEFAULT_LEASE : lease.truncatedTo(ChronoUnit.MILLIS);
         }
     }
 }

@@ -92,7 +92,7 @@ public final class ActiveLimit {
         if (key.equals(Keys.NONE) && !"".equals(request.key()) && warnedOfKey.compareAndSet(false, true)) {
             LOG.warn("Limit '" + limit.name() + "' got a null or blank key. All such calls share one counter.");
         }
-        return new Claim(limit, key, maxFor(request.plan()), request.cost());
+        return new Claim(limit, key, maxFor(request), request.cost());
     }
 
     /** The same claim, which a running penalty refuses but which starts none. */
@@ -116,7 +116,19 @@ public final class ActiveLimit {
         return new Claim(variant, claim.key(), max, claim.cost());
     }
 
-    private long maxFor(@Nullable String plan) {
+    private long maxFor(PermitRequest request) {
+        Long max = request.max();
+        if (max == null) {
+            return maxOfPlan(request.plan());
+        }
+        if (max < 0 || max > RateLimit.MOST_PERMITS) {
+            throw new InvalidCallException(
+                    limit.name(), "the max for this call (maxFrom) is " + max + "; it must be from 0 to 10^15");
+        }
+        return max;
+    }
+
+    private long maxOfPlan(@Nullable String plan) {
         if (plan == null || plan.isBlank()) {
             return limit.max();
         }

@@ -1,5 +1,6 @@
 package io.limiter.spi;
 
+import io.limiter.InvalidCallException;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 
@@ -11,6 +12,14 @@ public interface AtomicCounterStrategy extends CounterStrategy {
 
     /** Gives the claim's cost back, unless the window that the {@link Count#stamp()} stands for is over. */
     CompletionStage<?> refund(Claim claim, long stamp);
+
+    /**
+     * Holds the claim's cost for another {@link io.limiter.RateLimit#lease()}, even if its grant has lapsed or is
+     * unknown. Only the strategy named {@code concurrency} is asked.
+     */
+    default CompletionStage<?> renew(Claim claim, long stamp) {
+        throw new InvalidCallException(claim.limit().name(), "its strategy cannot renew a lease");
+    }
 
     /** Whether {@link #acquireAll} can take both claims in one step. If not, they are charged in turn. */
     default boolean combines(Claim first, Claim second) {

@@ -1,6 +1,8 @@
 package io.limiter.spi;
 
 import io.limiter.InvalidCallException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -19,6 +21,14 @@ public interface CounterStrategy {
     /** Forgets the claim's counter. */
     default CompletionStage<?> reset(Claim claim) {
         throw new InvalidCallException(claim.limit().name(), "its strategy cannot reset a key");
+    }
+
+    /**
+     * Refuses the key of an {@link io.limiter.RateLimit#outbound()} limit for this long, because its provider asked for
+     * that. A longer pause that is running stands. By default it does nothing.
+     */
+    default CompletionStage<?> pause(Claim claim, Duration duration) {
+        return CompletableFuture.completedFuture(null);
     }
 
     /**
