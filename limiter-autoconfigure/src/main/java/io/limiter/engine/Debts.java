@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** Charges Redis with what this instance admitted while it was out of reach. */
 final class Debts {
@@ -25,13 +25,20 @@ final class Debts {
     private final Ticker ticker;
     private final Deadlines deadlines;
     private final ScheduledExecutorService timer;
-    private final AtomicBoolean repaying = new AtomicBoolean();
+
+    /** Counts the calls of {@link #repayLater} since the last time that no key was in debt. */
+    private final AtomicLong incurred = new AtomicLong();
 
     Debts(KeyTable<KeyHistory> histories, Ticker ticker, Deadlines deadlines, ScheduledExecutorService timer) {
         this.histories = histories;
         this.ticker = ticker;
         this.deadlines = deadlines;
         this.timer = timer;
+    }
+
+    /** False only if no key is in debt. */
+    boolean mayExist() {
+        return incurred.get() > 0;
     }
 
     /** Completes once the key's debt, if any, is on its way. Fails if Redis is still out of reach. */
@@ -50,7 +57,7 @@ final class Debts {
 
     /** Repays all keys in the background, as soon as Redis is back. */
     void repayLater() {
-        if (!repaying.get() && repaying.compareAndSet(false, true)) {
+        if (incurred.getAndIncrement() == 0) {
             timer.schedule(this::repayAll, PAUSE_MILLIS, TimeUnit.MILLISECONDS);
         }
     }
@@ -85,10 +92,11 @@ final class Debts {
                                 repayFrom(debtors, from + batch.size(), LATER_BATCHES);
                                 return;
                             }
-                            repaying.set(false);
+                            long seen = incurred.get();
                             if (!batch.isEmpty()
-                                    || !histories.matching(KeyHistory::owes).isEmpty()) {
-                                repayLater();
+                                    || !histories.matching(KeyHistory::owes).isEmpty()
+                                    || !incurred.compareAndSet(seen, 0)) {
+                                timer.schedule(this::repayAll, PAUSE_MILLIS, TimeUnit.MILLISECONDS);
                             }
                         },
                         timer);

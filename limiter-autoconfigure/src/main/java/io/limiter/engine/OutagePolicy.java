@@ -52,21 +52,20 @@ final class OutagePolicy {
         return limit.charge() == Charge.ON_SUCCESS ? OnOutage.DENY : byDefault;
     }
 
-    /**
-     * Call before the permit's strategy is asked. Finds the key's history, and has any debt charged. The result fails if
-     * Redis is still out of reach.
-     */
+    /** Call before the permit's strategy is asked, to have any debt charged. Fails if Redis is still out of reach. */
     CompletableFuture<?> repay(Permit permit) {
-        if (of(permit.limit()) != OnOutage.LOCAL) {
-            return Permit.DONE;
-        }
-        permit.history = histories.get(permit.claim, KeyHistory::new);
-        return debts.repay(permit.history);
+        return debts.mayExist() && of(permit.limit()) == OnOutage.LOCAL
+                ? debts.repay(histories.get(permit.claim, KeyHistory::new))
+                : Permit.DONE;
     }
 
-    /** Remembers Redis's answer to the permit. */
+    /** Remembers Redis's answer to the permit. One thread hands out the answers, so callers never queue for the table. */
     void learn(Permit permit, boolean taken, long askedAt) {
-        if (permit.history != null && !(taken && permit.history.tally(permit, askedAt))) {
+        if (of(permit.limit()) != OnOutage.LOCAL) {
+            return;
+        }
+        permit.history = histories.get(permit.claim, KeyHistory::new);
+        if (!(taken && permit.history.tally(permit, askedAt))) {
             permit.history.learn(permit, taken, ticker.micros());
             pinIfExhausted(permit);
         }
