@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class NodeQueue {
 
-    private static final int WEIGHT_IN_FLIGHT_PER_GROUPED = 12;
+    private static final int IN_FLIGHT_PER_GROUPED = 12;
     private static final int LIGHTEST_TO_SPLIT = 16;
 
     private final Queue<Operation<?>> inbox = new ConcurrentLinkedQueue<>();
@@ -42,6 +42,9 @@ final class NodeQueue {
 
     /** Whether the pipeline had no room at the last flush, so that callers do not wake the loop. */
     private boolean blocked;
+
+    /** Operations that are sent and not yet answered. */
+    private int inFlight;
 
     /** Deals with what a node answered with an error. */
     @FunctionalInterface
@@ -187,7 +190,9 @@ final class NodeQueue {
             return;
         }
         long start = System.nanoTime();
+        inFlight += batch.size();
         pipeline.send(batch.commands(pipeline.loadedScripts()), batch.weight()).whenComplete((replies, failure) -> {
+            inFlight -= batch.size();
             if (failure != null) {
                 lose(batch, RedisFault.of(failure));
                 return;
@@ -208,7 +213,7 @@ final class NodeQueue {
     // from it, it keeps the callers from bunching into one batch: few callers leave one by one, many in small groups.
     private void sendEarly(Batch answered, int leftToWake, Pipeline pipeline) {
         int enough = pipeline.isDeep()
-                ? 1 + (pipeline.weight() + leftToWake) / WEIGHT_IN_FLIGHT_PER_GROUPED
+                ? 1 + (inFlight + leftToWake) / IN_FLIGHT_PER_GROUPED
                 : answered.weight() >= LIGHTEST_TO_SPLIT ? leftToWake : Integer.MAX_VALUE;
         if (inboxSize.get() + waiting.size() >= enough && pipeline.hasRoom()) {
             flush();

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /** One connection, and the batches that are in flight on it. */
 final class Pipeline {
 
-    private final Queue<InFlight> inFlight = new ArrayDeque<>();
+    /** When each batch was sent, in the loop's time. */
+    private final Queue<Long> inFlight = new ArrayDeque<>();
     private final Set<String> loadedScripts = new HashSet<>();
     private final Connection connection;
     private final ConnectionContext context;
@@ -21,9 +22,6 @@ final class Pipeline {
     private int weight;
     private long lastSentAt;
     private long lastRoundTripMillis;
-
-    /** {@code sentAt} is in the loop's time. */
-    private record InFlight(long sentAt) {}
 
     Pipeline(Connection connection, ConnectionContext context) {
         this.connection = connection;
@@ -40,7 +38,7 @@ final class Pipeline {
     /** Completes on the loop, and never before it returns. Probes and questions weigh 0, and take up no room. */
     CompletableFuture<List<@Nullable Object>> send(List<Command> commands, int batchWeight) {
         lastSentAt = context.now();
-        inFlight.add(new InFlight(lastSentAt));
+        inFlight.add(lastSentAt);
         batches += Integer.signum(batchWeight);
         weight += batchWeight;
         int weightInFlight = weight;
@@ -53,7 +51,7 @@ final class Pipeline {
                 return;
             }
             long end = System.nanoTime();
-            lastRoundTripMillis = context.now() - inFlight.remove().sentAt;
+            lastRoundTripMillis = context.now() - inFlight.remove();
             batches -= Integer.signum(batchWeight);
             weight -= batchWeight;
             depth.record(end - start, batchWeight, weightInFlight, end);
@@ -65,11 +63,6 @@ final class Pipeline {
     /** Whether Redis is so far away that many batches may be in flight. */
     boolean isDeep() {
         return depth.batches() > 8;
-    }
-
-    /** Of all that is in flight. */
-    int weight() {
-        return weight;
     }
 
     Set<String> loadedScripts() {
@@ -87,8 +80,8 @@ final class Pipeline {
 
     /** How long the oldest batch has been in flight. */
     long millisWaiting() {
-        InFlight oldest = inFlight.peek();
-        return oldest == null ? 0 : context.now() - oldest.sentAt;
+        Long oldest = inFlight.peek();
+        return oldest == null ? 0 : context.now() - oldest;
     }
 
     long millisSinceSending() {
