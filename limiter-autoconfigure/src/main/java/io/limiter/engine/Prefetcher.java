@@ -6,6 +6,7 @@ import io.limiter.memory.Ticker;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -72,6 +73,16 @@ public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
     @Override
     public CompletionStage<?> refund(Claim claim, long stamp) {
         return store.refund(claim, stamp);
+    }
+
+    @Override
+    public CompletionStage<?> renew(Claim claim, long stamp) {
+        return store.renew(claim, stamp);
+    }
+
+    @Override
+    public CompletionStage<?> pause(Claim claim, Duration duration) {
+        return store.pause(claim, duration);
     }
 
     @Override

@@ -14,6 +14,7 @@ final class Pipeline {
 
     /** When each batch was sent, in the loop's time. */
     private final Queue<Long> inFlight = new ArrayDeque<>();
+
     private final Set<String> loadedScripts = new HashSet<>();
     private final Connection connection;
     private final ConnectionContext context;
