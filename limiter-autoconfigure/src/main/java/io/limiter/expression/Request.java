@@ -1,6 +1,7 @@
 package io.limiter.expression;
 
 import io.limiter.Decision;
+import io.limiter.PermitRequest;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Executor;
@@ -12,6 +13,12 @@ public interface Request {
 
     @Nullable
     String clientIp();
+
+    @Nullable
+    String clientAddress();
+
+    /** Whether the client is in {@code limiter.exempt}, and so passes every inbound limit. */
+    boolean isExempt();
 
     /** Null when anonymous. */
     @Nullable
@@ -37,8 +44,26 @@ public interface Request {
         return null;
     }
 
-    /** Hears that a call is about to end in this exception. */
-    default void refusedWith(RuntimeException refusal) {}
+    /** Hears that a call is about to end in this exception. Returns the one to throw, in the request's language. */
+    default RuntimeException refusedWith(RuntimeException refusal) {
+        return refusal;
+    }
+
+    /** Notes that a filter has counted the request for this limit. */
+    default void markCounted(String limit) {}
+
+    /** Whether {@link #markCounted} was called for this limit during the same HTTP request. */
+    default boolean isCounted(String limit) {
+        return false;
+    }
+
+    /** Notes what a handler's limits have charged, for a later dispatch of this request. */
+    default void charged(PermitRequest request) {}
+
+    /** What {@link #charged} noted. Empty unless this is a forward, an include or another later dispatch. */
+    default List<PermitRequest> chargedEarlier() {
+        return List.of();
+    }
 
     /** Runs the task if the client leaves, where the server tells of that while a handler blocks. */
     default void onDisconnect(Runnable task) {}

@@ -27,7 +27,7 @@ record Variables(
         implements EvaluationContext {
 
     static final String PRINCIPAL_NAME = "principalName";
-    static final Set<String> OF_REQUEST = Set.of("clientIp", PRINCIPAL_NAME, "headers");
+    static final Set<String> OF_REQUEST = Set.of("clientIp", "clientAddress", PRINCIPAL_NAME, "headers");
 
     @Override
     public @Nullable Object lookupVariable(String name) {
@@ -39,6 +39,7 @@ record Variables(
             case "result" -> result;
             case "headers" -> new Headers(request);
             case "clientIp" -> request == null ? null : request.clientIp();
+            case "clientAddress" -> request == null ? null : request.clientAddress();
             case PRINCIPAL_NAME -> request == null ? null : request.principalName();
             default -> null;
         };

@@ -2,11 +2,7 @@ package io.limiter.web;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import inet.ipaddr.HostName;
 import inet.ipaddr.IPAddress;
-import inet.ipaddr.IPAddressString;
-import inet.ipaddr.ipv6.IPv6Address;
-import io.limiter.InvalidLimitException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -14,106 +10,157 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.util.StringUtils;
+import org.jspecify.annotations.Nullable;
 
-/** Works out {@code #clientIp} from the socket's peer and what trusted proxies say of it. */
+/** Works out who the client is, from the socket's peer and what trusted proxies say of it. */
 public final class ClientAddresses {
 
-    /** The header in which proxies list the addresses that a request came through. */
-    public static final String FORWARDED_FOR = "X-Forwarded-For";
-
     private static final Log LOG = LogFactory.getLog(ClientAddresses.class);
-    private static final int IPV6_NETWORK_BITS = 64;
-    private static final int LONGEST_ADDRESS = 100;
     private static final int MOST_CACHED = 10_000;
     private static final int MOST_REPORTED = 10;
     private static final Duration REPORTED_FOR = Duration.ofMinutes(5);
-    private static final List<IPAddress> PRIVATE = Stream.of(
-                    "127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1", "fc00::/7")
-            .map(ClientAddresses::range)
-            .toList();
 
-    private final Cache<String, Optional<Hop>> hops = Caffeine.newBuilder()
-            .maximumSize(MOST_CACHED)
-            .executor(Runnable::run)
-            .build();
-    private final Cache<String, Boolean> undeclared = Caffeine.newBuilder()
+    private final Cache<Misconfigured, Boolean> faults = Caffeine.newBuilder()
             .maximumSize(MOST_REPORTED)
             .expireAfterWrite(REPORTED_FOR)
             .executor(Runnable::run)
             .build();
-    private final List<IPAddress> trusted;
-    private final AtomicBoolean warned = new AtomicBoolean();
+    private final AtomicBoolean warnedOfPeer = new AtomicBoolean();
+    private final AtomicBoolean warnedOfHeader = new AtomicBoolean();
+    private final AddressRanges trusted;
+    private final ClientIpHeader header;
+    private final int ipv6Prefix;
+    private volatile Known known;
 
-    private record Hop(String key, boolean trusted, boolean inPrivateRange) {}
+    /**
+     * Who sent a request.
+     *
+     * @param key the value of {@code #clientIp}
+     * @param address the value of {@code #clientAddress}
+     */
+    public record Client(String key, String address, boolean exempt) {
 
-    public ClientAddresses(List<String> trustedProxies) {
-        this.trusted = trustedProxies.stream()
-                .flatMap(text -> text.strip().equalsIgnoreCase("private") ? PRIVATE.stream() : Stream.of(range(text)))
-                .toList();
+        /** A proxy that stands for clients whom it did not name. Exempting it would exempt them all. */
+        Client asProxy() {
+            return exempt ? new Client(key, address, false) : this;
+        }
     }
 
-    /** A sentence for health, if a peer that looks like a proxy has lately been ignored. */
-    public Stream<String> faults() {
-        return undeclared.asMap().keySet().stream().map(ClientAddresses::ignored);
+    private record Hop(Client client, boolean trusted, boolean inPrivateRange) {}
+
+    /** The exempt clients, and the addresses that have been read since those were set. */
+    private record Known(AddressRanges exempt, Cache<String, Optional<Hop>> hops) {
+
+        Known(List<String> exempt) {
+            this(
+                    new AddressRanges("limiter.exempt", exempt),
+                    Caffeine.newBuilder()
+                            .maximumSize(MOST_CACHED)
+                            .executor(Runnable::run)
+                            .build());
+        }
     }
 
-    /** {@code forwardedFor} has the values of that header as they arrived, before any filter rewrote them. */
-    public String resolve(String peer, List<String> forwardedFor) {
-        Hop client = hop(peer).orElseGet(() -> new Hop(peer, false, false));
-        if (!client.trusted && !forwardedFor.isEmpty() && warned.compareAndSet(false, true)) {
-            LOG.warn(ignored(peer));
-        }
-        if (!client.trusted && !forwardedFor.isEmpty() && client.inPrivateRange) {
-            undeclared.put(peer, true);
-        }
-        if (!client.trusted) {
-            return client.key;
-        }
-        String[] entries = StringUtils.tokenizeToStringArray(String.join(",", forwardedFor), ",");
-        for (int i = entries.length - 1; i >= 0 && client.trusted; i--) {
-            // What is no address names nobody, and whatever stands before it is the client's own word.
-            client = hop(entries[i]).orElse(new Hop(client.key, false, false));
-        }
-        return client.key;
+    private record Misconfigured(String peer, boolean trusted, String sent) {}
+
+    public ClientAddresses(List<String> trustedProxies, String header, int ipv6Prefix, List<String> exempt) {
+        this.trusted = new AddressRanges("limiter.trusted-proxies", trustedProxies);
+        this.header = new ClientIpHeader(header);
+        this.ipv6Prefix = ipv6Prefix;
+        this.known = new Known(exempt);
     }
 
-    private static String ignored(String peer) {
-        return FORWARDED_FOR + " from " + peer + " is ignored, so all its clients share one #clientIp. "
-                + "If that is your proxy, add it to limiter.trusted-proxies.";
+    /** Checks a new {@code limiter.exempt}, and returns what puts it in force. */
+    public Runnable prepareExempt(List<String> ranges) {
+        Known next = new Known(ranges);
+        return () -> known = next;
+    }
+
+    public ClientIpHeader header() {
+        return header;
+    }
+
+    /** A sentence for health about each proxy whose forwarding header has lately been ignored. */
+    Stream<String> faults() {
+        return faults.asMap().keySet().stream().map(this::describe);
+    }
+
+    boolean exemptsAnyone() {
+        return !known.exempt.isEmpty();
+    }
+
+    Client resolve(Origin origin) {
+        String peer = origin.peer().get();
+        Hop nearest = hop(peer).orElseGet(() -> new Hop(new Client(peer, peer, false), false, false));
+        if (origin.header() == null) {
+            return nearest.client;
+        }
+        if (nearest.trusted && !origin.forwarded().isEmpty()) {
+            return behind(nearest, origin.forwarded());
+        }
+        Misconfigured fault = new Misconfigured(peer, nearest.trusted, origin.header());
+        if ((nearest.trusted ? warnedOfHeader : warnedOfPeer).compareAndSet(false, true)) {
+            LOG.warn(describe(fault));
+        }
+        if (!nearest.trusted && !nearest.inPrivateRange) {
+            return nearest.client;
+        }
+        faults.put(fault, true);
+        return nearest.client.asProxy();
+    }
+
+    /** Null if the text is neither an address nor a network that is a key. */
+    @Nullable
+    String keyOf(String text) {
+        IPAddress address = AddressRanges.parse(text);
+        boolean isKey = address != null
+                && (!address.isPrefixed() || (address.isIPv6() && address.getPrefixLength() == ipv6Prefix));
+        return address != null && isKey ? keyOf(address) : null;
+    }
+
+    private Client behind(Hop proxy, List<String> forwarded) {
+        Hop last = new Hop(proxy.client.asProxy(), true, true);
+        for (String entry : header.hops(forwarded)) {
+            Hop next = hop(entry).orElse(null);
+            if (next == null) {
+                // What is no address names nobody, and whatever stands before it is the client's own word.
+                return last.client.asProxy();
+            }
+            if (!next.trusted) {
+                return next.client;
+            }
+            last = next;
+        }
+        return last.client;
+    }
+
+    private String describe(Misconfigured fault) {
+        String setHeader = "set limiter.client-ip-header=" + fault.sent;
+        String remedy = fault.trusted
+                ? "That proxy sends no " + header.name() + ". If it always writes the other, " + setHeader
+                : "If that is your proxy, add it to limiter.trusted-proxies"
+                        + (fault.sent.equals(header.name()) ? "" : ", and " + setHeader);
+        return fault.sent + " from " + fault.peer + " is ignored, so all its clients share one #clientIp. " + remedy
+                + ".";
     }
 
     private Optional<Hop> hop(String text) {
-        return text.length() > LONGEST_ADDRESS ? Optional.empty() : hops.get(text, this::parse);
+        Known now = known;
+        return text.length() > AddressRanges.LONGEST_ADDRESS
+                ? Optional.empty()
+                : now.hops.get(text, missing -> read(missing, now.exempt));
     }
 
-    // HostName reads ports and brackets. asAddress never looks a name up.
-    private Optional<Hop> parse(String text) {
-        return Optional.ofNullable(new HostName(text).asAddress())
+    private Optional<Hop> read(String text, AddressRanges exempt) {
+        return Optional.ofNullable(AddressRanges.parse(text))
                 .filter(address -> !address.isMultiple() && !address.isPrefixed())
-                .map(ClientAddresses::plain)
                 .map(address -> new Hop(
-                        (address.isIPv6() ? address.toPrefixBlock(IPV6_NETWORK_BITS) : address).toCanonicalString(),
-                        trusted.stream().anyMatch(range -> range.contains(address)),
-                        PRIVATE.stream().anyMatch(range -> range.contains(address))));
+                        new Client(keyOf(address), address.toCanonicalString(), exempt.contains(address)),
+                        trusted.contains(address),
+                        AddressRanges.PRIVATE.contains(address)));
     }
 
-    private static IPAddress plain(IPAddress address) {
-        if (!address.isIPv6()) {
-            return address;
-        }
-        // Behind NAT64, all IPv4 clients come from one IPv6 network.
-        IPv6Address v6 = address.toIPv6();
-        return v6.isIPv4Mapped() || v6.isWellKnownIPv4Translatable() ? v6.getEmbeddedIPv4Address() : v6.removeZone();
-    }
-
-    private static IPAddress range(String text) {
-        IPAddress range = text.isBlank() ? null : new IPAddressString(text.strip()).getAddress();
-        if (range == null) {
-            throw new InvalidLimitException(
-                    "limiter.trusted-proxies: '" + text + "' is not an address or a range.",
-                    "Write it like 10.0.0.7, 10.0.0.0/8 or fd00::/8, or write private.");
-        }
-        return plain(range.toPrefixBlock());
+    private String keyOf(IPAddress address) {
+        return (address.isIPv6() ? address.toPrefixBlock(ipv6Prefix) : address).toCanonicalString();
     }
 }

@@ -5,6 +5,7 @@ import jakarta.servlet.ServletRequest;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.catalina.Container;
 import org.apache.catalina.Lifecycle;
@@ -23,18 +24,21 @@ public final class OriginValve extends ValveBase {
     private static final String ATTRIBUTE = Origin.class.getName();
     private static final String LISTENERS = "contextLifecycleListeners";
 
-    private OriginValve() {
+    private final Supplier<ClientIpHeader> header;
+
+    private OriginValve(Supplier<ClientIpHeader> header) {
         super(true);
+        this.header = header;
     }
 
     /** Has a Tomcat factory put one in front of all other valves. That is done by name, as Boot 4 moved the factories. */
-    public static void addTo(Object webServerFactory) {
+    public static void addTo(Object webServerFactory, Supplier<ClientIpHeader> header) {
         BeanWrapper factory = new BeanWrapperImpl(webServerFactory);
         if (factory.isWritableProperty(LISTENERS)
                 && factory.getPropertyValue(LISTENERS) instanceof Collection<?> others) {
             LifecycleListener install = event -> {
                 if (event.getType().equals(Lifecycle.BEFORE_START_EVENT)) {
-                    putFirst(((Container) event.getLifecycle()).getParent().getParent());
+                    putFirst(((Container) event.getLifecycle()).getParent().getParent(), new OriginValve(header));
                 }
             };
             factory.setPropertyValue(
@@ -44,8 +48,7 @@ public final class OriginValve extends ValveBase {
     }
 
     // A pipeline can only be appended to, and Boot 4 adds the RemoteIpValve before any valve that it is given.
-    private static void putFirst(Container engine) {
-        OriginValve valve = new OriginValve();
+    private static void putFirst(Container engine, OriginValve valve) {
         valve.setContainer(engine);
         valve.setNext(engine.getPipeline().getFirst());
         new DirectFieldAccessor(engine.getPipeline()).setPropertyValue("first", valve);
@@ -61,11 +64,10 @@ public final class OriginValve extends ValveBase {
     @Override
     public void invoke(Request request, Response response) throws IOException, ServletException {
         if (noted(request) == null) {
+            String peer = request.getRemoteAddr();
             request.setAttribute(
                     ATTRIBUTE,
-                    new Origin(
-                            request.getRemoteAddr(),
-                            Collections.list(request.getHeaders(ClientAddresses.FORWARDED_FOR))));
+                    Origin.of(request, () -> peer, name -> Collections.list(request.getHeaders(name)), header.get()));
         }
         getNext().invoke(request, response);
     }

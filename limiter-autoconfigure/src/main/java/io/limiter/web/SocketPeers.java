@@ -40,7 +40,7 @@ public final class SocketPeers {
     private SocketPeers() {}
 
     /** The peer's address; {@code reported} where the server's word for it can be trusted. */
-    public static String of(Object nativeRequest, Supplier<String> reported) {
+    static String of(Object nativeRequest, Supplier<String> reported) {
         return BY_CLASS.get(nativeRequest.getClass())
                 .map(path -> text(path.getValue(CONTEXT, nativeRequest)))
                 .orElseGet(reported);

@@ -3,9 +3,10 @@ package io.limiter.web.reactive;
 import io.limiter.Decision;
 import io.limiter.expression.ReactiveRequests;
 import io.limiter.expression.Request;
+import io.limiter.web.ClientIpHeader;
+import io.limiter.web.HttpCall;
 import io.limiter.web.HttpWeb;
 import io.limiter.web.Origin;
-import io.limiter.web.SocketPeers;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -20,23 +21,33 @@ import org.springframework.web.reactive.function.server.EntityResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/**
- * A WebFlux exchange, as a limited call sees it.
- *
- * @param end completes when the exchange is over, with what cut it short, if anything did
- */
-record ReactiveCall(
-        ReactiveWeb web,
-        ServerWebExchange exchange,
-        ReactiveWeb.Arrival arrival,
-        CompletableFuture<@Nullable Throwable> end,
-        @Nullable String principalName)
-        implements Request, ReactiveRequests {
+/** A WebFlux exchange, as a limited call sees it. */
+final class ReactiveCall extends HttpCall implements ReactiveRequests {
 
     /** The exchange's attribute for the last exception that turned a call away. */
     static final String REFUSAL = ReactiveCall.class.getName() + ".refusal";
 
     private static final String SHOWN = ReactiveCall.class.getName() + ".shown";
+
+    private final ReactiveWeb web;
+    private final ServerWebExchange exchange;
+    private final Arrival arrival;
+    private final CompletableFuture<@Nullable Throwable> end;
+    private final @Nullable String principalName;
+
+    /** {@code end} completes when the exchange is over, with what cut it short, if anything did. */
+    ReactiveCall(
+            ReactiveWeb web,
+            ServerWebExchange exchange,
+            CompletableFuture<@Nullable Throwable> end,
+            @Nullable String principalName) {
+        super(web);
+        this.web = web;
+        this.exchange = exchange;
+        this.arrival = Arrival.of(exchange, web.addresses().header());
+        this.end = end;
+        this.principalName = principalName;
+    }
 
     @Override
     public Mono<Request> get(boolean withPrincipal) {
@@ -45,20 +56,28 @@ record ReactiveCall(
         }
         return exchange.getPrincipal()
                 .filter(principal -> !principal.getClass().getSimpleName().equals("AnonymousAuthenticationToken"))
-                .<Request>map(principal -> new ReactiveCall(web, exchange, arrival, end, principal.getName()))
+                .<Request>map(principal -> new ReactiveCall(web, exchange, end, principal.getName()))
                 .defaultIfEmpty(this);
     }
 
     @Override
-    public String clientIp() {
-        Origin noted = Origin.noted(arrival.nativeRequest());
-        if (noted != null) {
-            return web.addresses().resolve(noted.peer(), noted.forwardedFor());
-        }
-        String peer = SocketPeers.of(
-                arrival.nativeRequest(),
-                () -> SocketPeers.text(arrival.request().getRemoteAddress()));
-        return web.addresses().resolve(peer, arrival.forwardedFor());
+    protected Origin origin(ClientIpHeader header) {
+        return arrival.origin();
+    }
+
+    @Override
+    protected @Nullable Object attribute(String name) {
+        return exchange.getAttribute(name);
+    }
+
+    @Override
+    protected void setAttribute(String name, Object value) {
+        exchange.getAttributes().put(name, value);
+    }
+
+    @Override
+    public @Nullable String principalName() {
+        return principalName;
     }
 
     @Override
@@ -89,8 +108,9 @@ record ReactiveCall(
     }
 
     @Override
-    public void refusedWith(RuntimeException refusal) {
+    public RuntimeException refusedWith(RuntimeException refusal) {
         exchange.getAttributes().put(REFUSAL, refusal);
+        return refusal;
     }
 
     @Override

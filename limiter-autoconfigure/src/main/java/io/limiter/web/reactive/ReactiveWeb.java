@@ -1,23 +1,18 @@
 package io.limiter.web.reactive;
 
+import static java.util.Objects.requireNonNull;
+
 import io.limiter.expression.ReactiveRequests;
 import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.CountHeaders;
 import io.limiter.web.HttpWeb;
 import io.limiter.web.Problem;
-import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
-import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
-import org.springframework.http.server.reactive.AbstractServerHttpRequest;
-import org.springframework.http.server.reactive.HttpHandler;
-import org.springframework.http.server.reactive.HttpHandlerDecoratorFactory;
-import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.reactive.function.server.ServerResponse;
 import org.springframework.web.reactive.result.view.FragmentsRendering;
@@ -31,74 +26,45 @@ import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
 /** Carries the request to limited methods: in the Reactor context, or on the thread of a handler that has one. */
-public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFactory, WebFilter, Ordered {
+public final class ReactiveWeb extends HttpWeb implements WebFilter, Ordered {
 
     private static final ThreadLocal<@Nullable Request> ON_THREAD = new ThreadLocal<>();
-
-    /** The request as it came off the socket, before Spring's forwarded-header support believed the client. */
-    record Arrival(
-            ServerHttpRequest request,
-            Object nativeRequest,
-            List<String> forwardedFor,
-            @Nullable Executor eventLoop) {
-
-        static Arrival of(ServerHttpRequest request) {
-            // A mock request has no native one.
-            Object own = request instanceof AbstractServerHttpRequest served
-                            && !request.getClass().getName().startsWith("org.springframework.mock.")
-                    ? served.getNativeRequest()
-                    : request;
-            return new Arrival(
-                    request,
-                    own,
-                    forwardedFor(request.getHeaders()),
-                    own.getClass().getName().startsWith("reactor.netty.") ? NettyLoops.of(own) : null);
-        }
-
-        // The methods that return all of a header's values changed their signatures in Spring 7.
-        private static List<String> forwardedFor(HttpHeaders headers) {
-            if (headers.getFirst(ClientAddresses.FORWARDED_FOR) == null) {
-                return List.of();
-            }
-            return headers.headerSet().stream()
-                    .filter(header -> header.getKey().equalsIgnoreCase(ClientAddresses.FORWARDED_FOR))
-                    .findFirst()
-                    .map(header -> List.copyOf(header.getValue()))
-                    .orElse(List.of());
-        }
-    }
+    private static final String END = ReactiveWeb.class.getName() + ".end";
 
     public ReactiveWeb(ClientAddresses addresses, CountHeaders headers) {
         super(addresses, headers);
     }
 
-    @Override
-    public HttpHandler apply(HttpHandler handler) {
-        return (request, response) -> {
-            Arrival arrival = Arrival.of(request);
-            Mono<Void> served =
-                    handler.handle(request, response).contextWrite(context -> context.put(Arrival.class, arrival));
-            // Reactor Netty can stop reading a kept-alive connection when a request that had to queue is answered at
-            // once, as a remembered refusal is (reactor-netty#4361). Starting in the loop's next task avoids that.
-            Executor loop = arrival.eventLoop();
-            return loop == null ? served : served.subscribeOn(Schedulers.fromExecutor(loop));
-        };
+    /** The request without its principal, for a filter. */
+    public Request request(ServerWebExchange exchange) {
+        return callOf(exchange);
     }
 
-    @Override
-    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+    /** The request with the principal that earlier filters gave it. Finding that may read a session. */
+    public Mono<Request> requestWithPrincipal(ServerWebExchange exchange) {
+        return callOf(exchange).get(true);
+    }
+
+    /** Answers a request that a filter turns away with one of the limiter's exceptions. */
+    public Mono<Void> refuse(ServerWebExchange exchange, RuntimeException refusal) {
+        return write(exchange, requireNonNull(Problem.of(refusal)));
+    }
+
+    /** As {@link #filter}, for the first filter, which also sees how the exchange ends. */
+    Mono<Void> follow(ServerWebExchange exchange, WebFilterChain chain) {
         CompletableFuture<@Nullable Throwable> end = new CompletableFuture<>();
-        return chain.filter(exchange)
+        exchange.getAttributes().put(END, end);
+        return filter(exchange, chain)
                 .doOnError(failure -> end.complete(streamFailure(failure)))
                 .doFinally(signal -> end.complete(
                         signal == SignalType.CANCEL && !isDelivered(exchange.getResponse())
                                 ? new CancellationException()
-                                : null))
-                .contextWrite(context -> {
-                    Arrival arrival = context.<Arrival>getOrEmpty(Arrival.class)
-                            .orElseGet(() -> Arrival.of(exchange.getRequest()));
-                    return context.put(ReactiveRequests.class, new ReactiveCall(this, exchange, arrival, end, null));
-                });
+                                : null));
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        return chain.filter(exchange).contextWrite(context -> context.put(ReactiveRequests.class, callOf(exchange)));
     }
 
     /** Last, so that the exchange has the principal that security filters gave it. */
@@ -140,11 +106,14 @@ public final class ReactiveWeb extends HttpWeb implements HttpHandlerDecoratorFa
     Mono<Void> write(ServerWebExchange exchange, Problem problem) {
         ServerHttpResponse response = exchange.getResponse();
         response.setStatusCode(HttpStatusCode.valueOf(problem.status()));
-        byte[] body = problem.write(
-                new ReactiveCall(this, exchange, Arrival.of(exchange.getRequest()), new CompletableFuture<>(), null),
-                response.getHeaders()::set);
+        byte[] body = problem.write(request(exchange), response.getHeaders()::set);
         response.getHeaders().setContentLength(body.length);
         return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
+    }
+
+    private ReactiveCall callOf(ServerWebExchange exchange) {
+        CompletableFuture<@Nullable Throwable> end = exchange.getAttribute(END);
+        return new ReactiveCall(this, exchange, end != null ? end : CompletableFuture.completedFuture(null), null);
     }
 
     // A client that knows the body's length may hang up before the server has noticed that all is written.

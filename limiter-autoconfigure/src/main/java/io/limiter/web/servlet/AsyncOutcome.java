@@ -39,6 +39,7 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
     private @Nullable BiConsumer<@Nullable Object, @Nullable Throwable> onEnd;
     private volatile @Nullable Object followed;
     private volatile boolean started;
+    private volatile boolean running;
     private volatile boolean cancelled;
     private volatile boolean over;
 
@@ -62,8 +63,9 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
     /** Returns false if it is too late. */
     synchronized boolean follow(@Nullable Object result, BiConsumer<@Nullable Object, @Nullable Throwable> listener) {
         followed = result;
-        onEnd = over ? null : listener;
-        return !over;
+        boolean inTime = !over;
+        onEnd = inTime ? listener : null;
+        return inTime;
     }
 
     /** For asynchronous processing that MVC does not manage. */
@@ -73,7 +75,7 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
             @Override
             public void onComplete(AsyncEvent event) {
                 end(null, cancelled ? new CancellationException() : null);
-                over = true;
+                close();
             }
 
             @Override
@@ -108,8 +110,17 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
     }
 
     @Override
+    public <T> void preProcess(NativeWebRequest request, Callable<T> task) {
+        running = true;
+    }
+
+    @Override
     public <T> void postProcess(NativeWebRequest request, Callable<T> task, @Nullable Object result) {
         processed(task, result);
+        running = false;
+        if (over) {
+            finish(true);
+        }
     }
 
     @Override
@@ -141,7 +152,12 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
 
     @Override
     public <T> void afterCompletion(NativeWebRequest request, Callable<T> task) {
-        finish(true);
+        // A task that ignores its timeout is still at work, and its end is reported by postProcess.
+        cancelled = true;
+        over = true;
+        if (!running) {
+            finish(true);
+        }
     }
 
     @Override
@@ -180,7 +196,13 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
 
     private void finish(boolean unknown) {
         end(followed, unknown ? new CancellationException() : null);
+        close();
+    }
+
+    // The first end of a request can still read its status. A listener that came in just after that is told here.
+    private void close() {
         over = true;
+        end(null, new CancellationException());
     }
 
     private void end(@Nullable Object result, @Nullable Throwable failure) {

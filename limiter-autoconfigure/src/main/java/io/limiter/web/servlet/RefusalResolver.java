@@ -11,7 +11,6 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
-import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.HandlerExceptionResolver;
 import org.springframework.web.servlet.ModelAndView;
@@ -47,12 +46,8 @@ public final class RefusalResolver implements HandlerExceptionResolver, Ordered 
                     : context.getBean("handlerExceptionResolver", HandlerExceptionResolver.class)
                             .resolveException(request, response, hidden, problem.exception());
         }
-        response.setStatus(problem.status());
-        byte[] body = problem.write(
-                new ServletCall(web, new ServletRequestAttributes(request, response)), response::setHeader);
-        response.setContentLength(body.length);
         try {
-            response.getOutputStream().write(body);
+            web.refuse(request, response, problem.exception());
         } catch (IOException e) {
             LOG.debug("The client left before its refusal was written", e);
         }

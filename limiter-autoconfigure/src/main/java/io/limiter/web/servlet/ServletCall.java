@@ -1,16 +1,14 @@
 package io.limiter.web.servlet;
 
 import io.limiter.Decision;
-import io.limiter.expression.Request;
-import io.limiter.web.ClientAddresses;
+import io.limiter.PermitRequest;
+import io.limiter.web.ClientIpHeader;
+import io.limiter.web.HttpCall;
 import io.limiter.web.Origin;
-import io.limiter.web.SocketPeers;
-import jakarta.servlet.ServletRequest;
-import jakarta.servlet.ServletRequestWrapper;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.security.Principal;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -18,9 +16,10 @@ import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.context.request.async.WebAsyncUtils;
 
 /** A servlet request, as a limited call sees it. */
-final class ServletCall implements Request {
+final class ServletCall extends HttpCall {
 
     private static final String SHOWN = ServletCall.class.getName() + ".shown";
+    private static final String CHARGED = ServletCall.class.getName() + ".charged";
 
     private final Thread thread = Thread.currentThread();
     private final ServletWeb web;
@@ -31,26 +30,40 @@ final class ServletCall implements Request {
     private volatile @Nullable AsyncOutcome outcome;
 
     ServletCall(ServletWeb web, ServletRequestAttributes dispatch) {
+        super(web);
         this.web = web;
         this.dispatch = dispatch;
         this.request = dispatch.getRequest();
         this.response = dispatch.getResponse();
     }
 
-    // Spring's ForwardedHeaderFilter believes any client, so its wrapper is passed by.
     @Override
-    public String clientIp() {
-        ServletRequest original = request;
-        while (original instanceof ServletRequestWrapper wrapper) {
-            original = wrapper.getRequest();
+    protected Origin origin(ClientIpHeader header) {
+        return ServletOrigins.of(request, header);
+    }
+
+    @Override
+    protected @Nullable Object attribute(String name) {
+        return isInProgress() ? request.getAttribute(name) : null;
+    }
+
+    @Override
+    protected void setAttribute(String name, Object value) {
+        if (ownsThread()) {
+            request.setAttribute(name, value);
         }
-        Origin noted = Origin.noted(original);
-        if (noted != null) {
-            return web.addresses().resolve(noted.peer(), noted.forwardedFor());
-        }
-        List<String> forwardedFor =
-                Collections.list(((HttpServletRequest) original).getHeaders(ClientAddresses.FORWARDED_FOR));
-        return web.addresses().resolve(SocketPeers.of(original, original::getRemoteAddr), forwardedFor);
+    }
+
+    @Override
+    public void charged(PermitRequest permits) {
+        append(CHARGED, permits);
+    }
+
+    @Override
+    public List<PermitRequest> chargedEarlier() {
+        return !ownsThread() || request.getDispatcherType() == DispatcherType.REQUEST
+                ? List.of()
+                : listed(CHARGED).stream().map(PermitRequest.class::cast).toList();
     }
 
     @Override

@@ -1,9 +1,15 @@
 package io.limiter.web.servlet;
 
+import static java.util.Objects.requireNonNull;
+
 import io.limiter.expression.Request;
 import io.limiter.web.ClientAddresses;
 import io.limiter.web.CountHeaders;
 import io.limiter.web.HttpWeb;
+import io.limiter.web.Problem;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatusCode;
@@ -25,6 +31,21 @@ public final class ServletWeb extends HttpWeb {
         return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes bound
                 ? new ServletCall(this, bound)
                 : null;
+    }
+
+    /** The request, for a filter. */
+    public Request request(HttpServletRequest request, HttpServletResponse response) {
+        return new ServletCall(this, new ServletRequestAttributes(request, response));
+    }
+
+    /** Answers a request that a filter turns away with one of the limiter's exceptions. */
+    public void refuse(HttpServletRequest request, HttpServletResponse response, RuntimeException refusal)
+            throws IOException {
+        Problem problem = requireNonNull(Problem.of(refusal));
+        response.setStatus(problem.status());
+        byte[] body = problem.write(request(request, response), response::setHeader);
+        response.setContentLength(body.length);
+        response.getOutputStream().write(body);
     }
 
     @Override
