@@ -5,7 +5,6 @@ import io.limiter.RateLimited;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
-import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -13,31 +12,17 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.ReflectionUtils;
 
 /** Finds the limits on a bean class, wherever they are written, and refuses those that no proxy could enforce. */
 final class Annotations {
 
     private static final int MOST_STACKED = 32;
-
-    /** The container calls these, not a client, so a limit on their class passes them by. */
-    private static final Set<String> CALLBACKS = Set.of(
-            "org.springframework.web.bind.annotation.ExceptionHandler",
-            "org.springframework.web.bind.annotation.InitBinder",
-            "org.springframework.web.bind.annotation.ModelAttribute",
-            "org.springframework.beans.factory.annotation.Autowired",
-            "jakarta.annotation.PostConstruct",
-            "jakarta.annotation.PreDestroy");
-
-    private static final String MAPPING = "org.springframework.web.bind.annotation.RequestMapping";
-    private static final Pattern CONTAINER = Pattern.compile("org\\.springframework\\.(aop|beans|context|core)\\..*");
 
     private static final ClassValue<Map<Method, List<Annotated>>> FOUND = new ClassValue<>() {
         @Override
@@ -73,7 +58,7 @@ final class Annotations {
             }
             for (Method method : declaredMethods(declaring)) {
                 if (!method.isSynthetic() && !on(method).isEmpty()) {
-                    checkProxyable(type, method);
+                    Placement.checkIntercepted(type, method);
                     sources.putIfAbsent(specific(method, type), method);
                 }
             }
@@ -85,6 +70,11 @@ final class Annotations {
                 add(found, onType, type, method, method);
             }
         }
+        if (!found.isEmpty()) {
+            hierarchy.stream()
+                    .flatMap(declaring -> Arrays.stream(declaredMethods(declaring)))
+                    .forEach(method -> Placement.checkSurvivesProxy(type, method));
+        }
         return found;
     }
 
@@ -94,7 +84,7 @@ final class Annotations {
             Class<?> type,
             Method method,
             Method source) {
-        checkProxyable(type, method);
+        Placement.checkIntercepted(type, method);
         List<Annotated> limits = found.computeIfAbsent(method, key -> new ArrayList<>());
         for (RateLimited annotation : annotations) {
             if (limits.stream().noneMatch(limit -> limit.annotation().equals(annotation))) {
@@ -119,7 +109,7 @@ final class Annotations {
                 .filter(method -> !method.isSynthetic() && !Modifier.isStatic(method.getModifiers()))
                 .map(method -> specific(method, type))
                 .distinct()
-                .filter(method -> !fallbacks.contains(method.getName()) && servesClients(type, method))
+                .filter(method -> !fallbacks.contains(method.getName()) && Placement.servesClients(type, method))
                 .toList();
         if (covered.isEmpty() && !Modifier.isAbstract(type.getModifiers())) {
             throw new InvalidLimitException(
@@ -130,43 +120,8 @@ final class Annotations {
         return covered;
     }
 
-    private static boolean servesClients(Class<?> type, Method method) {
-        MergedAnnotations annotations = MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY);
-        if (annotations.isPresent(MAPPING)) {
-            return true;
-        }
-        return Modifier.isPublic(method.getModifiers())
-                && !ReflectionUtils.isObjectMethod(method)
-                && CALLBACKS.stream().noneMatch(annotations::isPresent)
-                && ClassUtils.getAllInterfacesForClassAsSet(type).stream()
-                        .noneMatch(face -> CONTAINER.matcher(face.getName()).matches()
-                                && ClassUtils.hasMethod(face, method.getName(), method.getParameterTypes()));
-    }
-
-    private static void checkProxyable(Class<?> type, Method method) {
-        int modifiers = method.getModifiers();
-        int barred = modifiers & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
-        String problem = null;
-        if (Proxy.isProxyClass(method.getDeclaringClass())) {
-            return;
-        } else if (barred != 0) {
-            problem = "The method is " + Modifier.toString(barred);
-        } else if (Modifier.isFinal(type.getModifiers()) && !Proxy.isProxyClass(type)) {
-            problem = "The class is final";
-        } else if (!Modifier.isPublic(modifiers)
-                && !Modifier.isProtected(modifiers)
-                && !method.getDeclaringClass().getPackageName().equals(type.getPackageName())) {
-            problem = "The method is package-private in another package";
-        }
-        if (problem != null) {
-            throw new InvalidLimitException(
-                            problem + ", so Spring's proxy cannot intercept its calls.",
-                            "Put @RateLimited on a public instance method that is not final, in a class that is not final.")
-                    .at(Annotated.place(type, method));
-        }
-    }
-
-    private static Set<Class<?>> hierarchy(Class<?> type) {
+    /** The type, its superclasses and then their interfaces, the nearest first. */
+    static Set<Class<?>> hierarchy(Class<?> type) {
         List<Class<?>> types = new ArrayList<>();
         for (Class<?> current = type; current != null; current = current.getSuperclass()) {
             types.add(current);

@@ -10,10 +10,9 @@ import io.limiter.limits.Declaration;
 import io.limiter.limits.Durations;
 import io.limiter.limits.LimitCatalog;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.time.ZoneId;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +22,6 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.context.expression.BeanFactoryResolver;
 import org.springframework.core.MethodClassKey;
@@ -41,6 +39,7 @@ public final class LimitedMethods {
     private final Naming naming = new Naming();
     private final StandardEvaluationContext shared = new StandardEvaluationContext();
     private final ConfigurableListableBeanFactory beans;
+    private final BeanTypes types;
     private final Environment environment;
     private final ZoneId zone;
     private final LimitCatalog catalog;
@@ -49,6 +48,7 @@ public final class LimitedMethods {
     public LimitedMethods(
             ConfigurableListableBeanFactory beans, Environment environment, ZoneId zone, LimitCatalog catalog) {
         this.beans = beans;
+        this.types = new BeanTypes(beans);
         this.environment = environment;
         this.zone = zone;
         this.catalog = catalog;
@@ -61,24 +61,23 @@ public final class LimitedMethods {
         return Annotations.isLimited(method, type) && !AsyncFlow.isReactive(method);
     }
 
-    /** Reads the class of every bean, without creating any. */
+    /** Reads the class of every bean. It makes a lazy one only to find a limit that the properties name. */
     public void scan() {
-        Set<Class<?>> types = new LinkedHashSet<>();
-        for (String name : beans.getBeanNamesForType(Object.class, true, false)) {
-            Class<?> type = AutoProxyUtils.determineTargetClass(beans, name);
-            // A bean that is not yet made may be declared as an interface. Its real class is read at its first call.
-            if (type != null && !Modifier.isAbstract(type.getModifiers())) {
-                types.add(ClassUtils.getUserClass(type));
+        read(types.known());
+        scanned = true;
+        if (!isComplete()) {
+            Iterator<Class<?>> hidden = types.hidden().iterator();
+            while (!isComplete() && hidden.hasNext()) {
+                read(Set.of(hidden.next()));
             }
         }
-        read(types);
-        scanned = true;
     }
 
     /** For a call that comes while the application is still starting. */
     public void scanOnce() {
         if (!scanned) {
-            scan();
+            read(types.known());
+            scanned = true;
         }
     }
 
@@ -97,10 +96,19 @@ public final class LimitedMethods {
         return known;
     }
 
-    private void read(Set<Class<?>> types) {
+    private boolean isComplete() {
+        try {
+            catalog.checkComplete();
+            return true;
+        } catch (InvalidLimitException unnamed) {
+            return false;
+        }
+    }
+
+    private void read(Set<Class<?>> classes) {
         reading.lock();
         try {
-            List<Annotated> limits = types.stream()
+            List<Annotated> limits = classes.stream()
                     .filter(type -> !byClass.containsKey(type))
                     .flatMap(type -> Annotations.of(type).values().stream())
                     .flatMap(List::stream)
@@ -120,7 +128,6 @@ public final class LimitedMethods {
                         .add(at(limit, () -> operation(limit, name)));
             }
             byClass.putAll(read);
-
         } finally {
             reading.unlock();
         }
@@ -129,14 +136,20 @@ public final class LimitedMethods {
     private LimitOperation operation(Annotated limit, String name) {
         LimitOperation operation =
                 LimitOperation.of(limit, name, resolve(limit.annotation().message()), shared, beans);
-        Set<String> needed = operation.expressions().requestVariables();
-        if (!needed.isEmpty()
-                && !ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {
-            throw new InvalidLimitException(
-                    "#" + needed.iterator().next() + " needs a request, and there is no web stack.",
-                    "Take the value as a parameter.");
-        }
+        operation.expressions().requestVariables().stream().sorted().findFirst().ifPresent(variable -> checkHasRequest(limit, variable));
         return operation;
+    }
+
+    private void checkHasRequest(Annotated limit, String variable) {
+        if (Caller.of(limit.type(), limit.method()).neverHasRequest()) {
+            throw new InvalidLimitException(
+                    "#" + variable + " needs an HTTP request, and this method is called without one. It would always be null.",
+                    "Use a parameter of the method, as in key = \"#principal.name\" with a Principal parameter.");
+        }
+        if (!ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {
+            throw new InvalidLimitException(
+                    "#" + variable + " needs a request, and there is no web stack.", "Take the value as a parameter.");
+        }
     }
 
     private Declaration declaration(Annotated limit, String name) {

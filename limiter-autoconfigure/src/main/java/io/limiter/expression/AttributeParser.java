@@ -2,8 +2,10 @@ package io.limiter.expression;
 
 import io.limiter.InvalidLimitException;
 import java.util.HashSet;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +30,12 @@ import org.springframework.expression.spel.standard.SpelExpressionParser;
 public final class AttributeParser {
 
     private static final SpelExpressionParser PARSER = new SpelExpressionParser();
+
+    /** How other limiters spell a key for each caller, in lower case and without punctuation, and how this one does. */
+    private static final Map<Pattern, String> FOREIGN_KEYS = Map.of(
+            Pattern.compile("(client|remote|user)?ip(addr|address)?|(client|remote)(addr|address)"), "#clientIp",
+            Pattern.compile("user(id|name)?|principal(name)?"), "#principalName",
+            Pattern.compile("x?apikey"), "#headers['X-Api-Key']");
 
     private final Map<String, Integer> parameters;
     private final Set<String> requestVariables = new HashSet<>();
@@ -64,6 +72,14 @@ public final class AttributeParser {
                             + start + ".",
                     "Write \"#" + key + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
         }
+        String bare = key.toLowerCase(Locale.ROOT).replaceAll("[._-]", "");
+        FOREIGN_KEYS.forEach((spelling, variable) -> {
+            if (spelling.matcher(bare).matches()) {
+                throw new InvalidLimitException(
+                        "The key \"" + key + "\" is a literal, so all callers would share one counter.",
+                        "Write \"" + variable + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
+            }
+        });
         return new AttributeExpression("key", key, variables -> key);
     }
 
