@@ -63,6 +63,12 @@ public @interface RateLimited {
     /** An expression for the plan whose max applies. Null, or an unknown plan, gets the base max. */
     String plan() default "";
 
+    /**
+     * An expression for this call's max, such as {@code @customers.quota(#id)}. Null falls back to the {@link #plan},
+     * and then to {@link #max}.
+     */
+    String maxFrom() default "";
+
     /** Which calls keep their permits. Defaults to all. */
     Charge charge() default Charge.ALWAYS;
 

@@ -48,7 +48,9 @@ final class BeanTypes {
         List<String> names = new ArrayList<>();
         for (String name : beans.getBeanDefinitionNames()) {
             BeanDefinition definition = beans.getMergedBeanDefinition(name);
-            Class<?> type = definition.isLazyInit() && definition.isSingleton() ? AutoProxyUtils.determineTargetClass(beans, name) : null;
+            Class<?> type = definition.isLazyInit() && definition.isSingleton()
+                    ? AutoProxyUtils.determineTargetClass(beans, name)
+                    : null;
             if (type == null || tellsAll(name, type)) {
                 continue;
             }

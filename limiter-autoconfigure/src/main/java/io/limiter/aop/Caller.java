@@ -79,6 +79,7 @@ enum Caller {
 
     // The parameter types may differ, as a generic interface's are erased.
     private static boolean mayImplement(Method method, Method declared) {
-        return declared.getName().equals(method.getName()) && declared.getParameterCount() == method.getParameterCount();
+        return declared.getName().equals(method.getName())
+                && declared.getParameterCount() == method.getParameterCount();
     }
 }

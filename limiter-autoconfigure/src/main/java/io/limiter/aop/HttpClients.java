@@ -22,7 +22,8 @@ final class HttpClients {
         return (type.isInterface() || Proxy.isProxyClass(type))
                 && Annotations.hierarchy(type).stream()
                         .filter(Class::isInterface)
-                        .flatMap(face -> Stream.<AnnotatedElement>concat(Stream.of(face), Arrays.stream(face.getDeclaredMethods())))
+                        .flatMap(face -> Stream.<AnnotatedElement>concat(
+                                Stream.of(face), Arrays.stream(face.getDeclaredMethods())))
                         .map(MergedAnnotations::from)
                         .anyMatch(annotations -> MARKS.stream().anyMatch(annotations::isPresent));
     }

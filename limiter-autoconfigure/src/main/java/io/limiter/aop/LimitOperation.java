@@ -37,7 +37,13 @@ record LimitOperation(
             parameters.putIfAbsent("a" + i, i);
         }
         LimitExpressions.Source source = new LimitExpressions.Source(
-                annotation.key(), annotation.cost(), annotation.condition(), annotation.plan(), annotation.failureIf());
+                annotation.key(),
+                annotation.cost(),
+                annotation.condition(),
+                annotation.plan(),
+                annotation.failureIf(),
+                annotation.maxFrom(),
+                "");
         return new LimitOperation(
                 new LimitExpressions(name, source, new AttributeParser(parameters, namesMissing, beans), shared),
                 Fallback.of(limit),

@@ -81,6 +81,16 @@ public final class LimitedMethods {
         }
     }
 
+    /** The names of the limits on a bean's method. Empty if it has none. */
+    public List<String> limitsOf(Method method, Class<?> type) {
+        return !Annotations.isLimited(method, ClassUtils.getUserClass(type))
+                ? List.of()
+                : get(method, type).operations().stream()
+                        .map(operation -> operation.expressions().limit())
+                        .distinct()
+                        .toList();
+    }
+
     LimitedMethod get(Method invoked, Class<?> targetClass) {
         MethodClassKey key = new MethodClassKey(invoked, targetClass);
         LimitedMethod known = byInvocation.get(key);
@@ -136,14 +146,18 @@ public final class LimitedMethods {
     private LimitOperation operation(Annotated limit, String name) {
         LimitOperation operation =
                 LimitOperation.of(limit, name, resolve(limit.annotation().message()), shared, beans);
-        operation.expressions().requestVariables().stream().sorted().findFirst().ifPresent(variable -> checkHasRequest(limit, variable));
+        operation.expressions().requestVariables().stream()
+                .sorted()
+                .findFirst()
+                .ifPresent(variable -> checkHasRequest(limit, variable));
         return operation;
     }
 
     private void checkHasRequest(Annotated limit, String variable) {
         if (Caller.of(limit.type(), limit.method()).neverHasRequest()) {
             throw new InvalidLimitException(
-                    "#" + variable + " needs an HTTP request, and this method is called without one. It would always be null.",
+                    "#" + variable
+                            + " needs an HTTP request, and this method is called without one. It would always be null.",
                     "Use a parameter of the method, as in key = \"#principal.name\" with a Principal parameter.");
         }
         if (!ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {

@@ -50,8 +50,10 @@ final class Placement {
                         && Collections.disjoint(marks, AROUND_HANDLERS)
                         && templateOf(method) == null
                         && ClassUtils.getAllInterfacesForClassAsSet(type).stream()
-                                .noneMatch(face -> CONTAINER.matcher(face.getName()).matches()
-                                        && ClassUtils.hasMethod(face, method.getName(), method.getParameterTypes())));
+                                .noneMatch(face ->
+                                        CONTAINER.matcher(face.getName()).matches()
+                                                && ClassUtils.hasMethod(
+                                                        face, method.getName(), method.getParameterTypes())));
     }
 
     /** Throws unless the calls of this method pass through its bean's proxy. */
@@ -73,13 +75,17 @@ final class Placement {
      */
     static void checkSurvivesProxy(Class<?> type, Method method) {
         int barred = method.getModifiers() & (Modifier.PRIVATE | Modifier.FINAL);
-        if (barred == 0 || method.isSynthetic() || Modifier.isStatic(method.getModifiers()) || Proxy.isProxyClass(type)) {
+        if (barred == 0
+                || method.isSynthetic()
+                || Modifier.isStatic(method.getModifiers())
+                || Proxy.isProxyClass(type)) {
             return;
         }
         if (isEntryPoint(type, method)
                 || (!Collections.disjoint(Caller.marksOf(type, method), AROUND_HANDLERS) && hasFields(type))) {
             throw new InvalidLimitException(
-                            "The method is " + Modifier.toString(barred) + ", and its class has a limit. Spring would call"
+                            "The method is " + Modifier.toString(barred)
+                                    + ", and its class has a limit. Spring would call"
                                     + " it on the limit's proxy, where every field is null.",
                             "Make the method public and not final, or move it to a class without @RateLimited.")
                     .at(Annotated.place(type, method));
@@ -108,7 +114,8 @@ final class Placement {
         Class<?> template = templateOf(method);
         if (template != null) {
             throw new InvalidLimitException(
-                    template.getSimpleName() + " calls this method from inside the bean, which bypasses Spring's proxy.",
+                    template.getSimpleName()
+                            + " calls this method from inside the bean, which bypasses Spring's proxy.",
                     "Move the work to a method of another bean, and annotate that. Or override and annotate the public"
                             + " method that leads here, such as a WebSocket handler's handleMessage.");
         }
@@ -149,7 +156,8 @@ final class Placement {
         }
         Class<?> template = hook.getDeclaringClass();
         boolean onlyCalledInside = FRAMEWORK.matcher(template.getName()).matches()
-                || (Modifier.isProtected(method.getModifiers()) && !template.getPackageName().equals(own.getPackageName()));
+                || (Modifier.isProtected(method.getModifiers())
+                        && !template.getPackageName().equals(own.getPackageName()));
         return onlyCalledInside ? template : null;
     }
 

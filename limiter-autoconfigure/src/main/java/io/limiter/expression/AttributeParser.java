@@ -152,7 +152,7 @@ public final class AttributeParser {
     private void checkVariable(String name, String attribute, String subject) {
         if (parameters.containsKey(name)
                 || name.equals("this")
-                || (name.equals("result") && attribute.equals("failureIf"))) {
+                || (name.equals("result") && (attribute.equals("failureIf") || attribute.equals("actualCost")))) {
             return;
         }
         if (Variables.OF_REQUEST.contains(name)) {

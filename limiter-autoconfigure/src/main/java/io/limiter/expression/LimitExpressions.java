@@ -2,7 +2,9 @@ package io.limiter.expression;
 
 import io.limiter.Charge;
 import io.limiter.InvalidCallException;
+import io.limiter.InvalidLimitException;
 import io.limiter.PermitRequest;
+import io.limiter.RateLimit;
 import io.limiter.RateLimited;
 import java.util.Map;
 import java.util.Objects;
@@ -13,6 +15,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.expression.EvaluationContext;
+import org.springframework.util.ObjectUtils;
 
 /** The expressions of one use of a limit. They turn a call into what that call asks of the limit. */
 public final class LimitExpressions {
@@ -30,9 +33,18 @@ public final class LimitExpressions {
     private final @Nullable AttributeExpression condition;
     private final @Nullable AttributeExpression plan;
     private final @Nullable AttributeExpression failureIf;
+    private final @Nullable AttributeExpression maxFrom;
+    private final @Nullable AttributeExpression actualCost;
 
     /** The attributes of {@link RateLimited} of the same names, as they are written. Empty is not set. */
-    public record Source(String key, String cost, String condition, String plan, String failureIf) {}
+    public record Source(
+            String key,
+            String cost,
+            String condition,
+            String plan,
+            String failureIf,
+            String maxFrom,
+            String actualCost) {}
 
     /** {@code shared} gives the beans and types that the expressions see. */
     public LimitExpressions(String limit, Source source, AttributeParser parser, EvaluationContext shared) {
@@ -43,8 +55,12 @@ public final class LimitExpressions {
         this.condition = parser.parse("condition", source.condition);
         this.plan = parser.parse("plan", source.plan);
         this.failureIf = parser.parse("failureIf", source.failureIf);
+        this.maxFrom = parser.parse("maxFrom", source.maxFrom);
+        this.actualCost = parser.parse("actualCost", source.actualCost);
         this.parameters = parser.parameters();
         this.requestVariables = parser.requestVariables();
+        checkIfConstant(maxFrom);
+        checkIfConstant(actualCost);
     }
 
     /** Whether a key is plain text rather than an expression. */
@@ -72,7 +88,7 @@ public final class LimitExpressions {
         if (condition != null && !isTrue(condition, variables)) {
             return null;
         }
-        long permits = cost == null ? 1 : permits(valueOf(cost, variables));
+        long permits = cost == null ? 1 : wholeNumber(cost, valueOf(cost, variables));
         Object planValue = plan == null ? null : valueOf(plan, variables);
         String planName = planValue instanceof Enum<?> constant ? constant.name() : Objects.toString(planValue, null);
         Object keyValue = key == null ? "" : valueOf(key, variables);
@@ -80,7 +96,17 @@ public final class LimitExpressions {
         boolean missing = key != null && "".equals(keyValue);
         return PermitRequest.of(limit, missing ? null : keyValue)
                 .withCost(permits)
-                .withPlan(planName);
+                .withPlan(planName)
+                .withMax(permits(maxFrom, variables));
+    }
+
+    public boolean hasActualCost() {
+        return actualCost != null;
+    }
+
+    /** What {@code actualCost} makes of a result. Null if it names no cost. */
+    public @Nullable Long actualCost(@Nullable Object[] arguments, @Nullable Request request, @Nullable Object result) {
+        return permits(actualCost, new Variables(shared, parameters, arguments, request, result));
     }
 
     /** What {@code failureIf} makes of a result. If it cannot tell, the call keeps its permits. */
@@ -102,7 +128,30 @@ public final class LimitExpressions {
         throw invalid(expression + " is neither true nor false", null);
     }
 
-    private long permits(@Nullable Object value) {
+    private void checkIfConstant(@Nullable AttributeExpression expression) {
+        try {
+            if (expression != null && expression.isConstant()) {
+                permits(expression, new Variables(shared, parameters, new Object[0], null, null));
+            }
+        } catch (InvalidCallException e) {
+            throw new InvalidLimitException(e.getMessage() + ".", "Write an expression for a number of permits.");
+        }
+    }
+
+    /** Null if there is no such expression, or if it gives null or an empty {@code Optional}. */
+    private @Nullable Long permits(@Nullable AttributeExpression expression, Variables variables) {
+        Object value = expression == null ? null : ObjectUtils.unwrapOptional(valueOf(expression, variables));
+        if (expression == null || value == null) {
+            return null;
+        }
+        long permits = wholeNumber(expression, value);
+        if (permits < 0 || permits > RateLimit.MOST_PERMITS) {
+            throw invalid(expression + " is " + permits + "; it must be from 0 to 10^15", null);
+        }
+        return permits;
+    }
+
+    private long wholeNumber(AttributeExpression expression, @Nullable Object value) {
         if (value instanceof Integer || value instanceof Long) {
             return ((Number) value).longValue();
         }
@@ -111,7 +160,7 @@ public final class LimitExpressions {
         }
         Matcher whole = WHOLE_NUMBER.matcher(String.valueOf(value).strip());
         if (!whole.matches()) {
-            throw invalid(cost + " is not a whole number", null);
+            throw invalid(expression + " is not a whole number", null);
         }
         return Long.parseLong(whole.group(1));
     }

@@ -153,7 +153,8 @@ class MisplacedTest {
     }
 
     static Stream<Class<?>> mistakes() {
-        return Arrays.stream(MisplacedTest.class.getDeclaredClasses()).filter(type -> type.isAnnotationPresent(Says.class));
+        return Arrays.stream(MisplacedTest.class.getDeclaredClasses())
+                .filter(type -> type.isAnnotationPresent(Says.class));
     }
 
     @ParameterizedTest
@@ -203,7 +204,12 @@ class MisplacedTest {
         String ask();
     }
 
-    @EnableMapRepositories(considerNestedRepositories = true, includeFilters = @org.springframework.context.annotation.ComponentScan.Filter(type = org.springframework.context.annotation.FilterType.ASSIGNABLE_TYPE, classes = Pets.class))
+    @EnableMapRepositories(
+            considerNestedRepositories = true,
+            includeFilters =
+                    @org.springframework.context.annotation.ComponentScan.Filter(
+                            type = org.springframework.context.annotation.FilterType.ASSIGNABLE_TYPE,
+                            classes = Pets.class))
     static class Lazily {
         @Bean
         Provider provider() {
@@ -221,14 +227,18 @@ class MisplacedTest {
     @Test
     void lazyBeansThatAreDeclaredByAnInterfaceMayHaveProperties() {
         App.Builder recipe = App.with(Lazily.class)
-                .set("spring.main.lazy-initialization=true", "limiter.limits.pets.max=2", "limiter.limits.provider-ask.max=0");
+                .set(
+                        "spring.main.lazy-initialization=true",
+                        "limiter.limits.pets.max=2",
+                        "limiter.limits.provider-ask.max=0");
         try (App app = recipe.start()) {
             assertThat(app.context().getBeanFactory().getSingletonNames()).doesNotContain("provider", "hidden");
             assertThat(Tests.passes(5, app.bean(Pets.class)::count)).isEqualTo(2);
             assertThat(Tests.passes(app.bean(Provider.class)::ask)).isFalse();
         }
         try (App app = recipe.set("limiter.limits.hidden-run.max=3").start()) {
-            assertThat(Tests.passes(5, app.context().getBean("hidden", Runnable.class))).isEqualTo(3);
+            assertThat(Tests.passes(5, app.context().getBean("hidden", Runnable.class)))
+                    .isEqualTo(3);
         }
         assertThat(recipe.set("limiter.limits.pest.max=3").mistake()).contains("limiter.limits.pest");
     }
