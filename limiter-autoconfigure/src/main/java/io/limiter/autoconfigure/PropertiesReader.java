@@ -13,7 +13,10 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.Bindable;
@@ -31,6 +34,7 @@ import org.springframework.boot.convert.ApplicationConversionService;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.util.StringUtils;
 
 /**
  * Binds {@link LimiterProperties}, and lets no {@code limiter.*} property go unread.
@@ -45,10 +49,11 @@ final class PropertiesReader {
     private static final Map<String, String> GENERAL = settingsOf(LimiterProperties.class);
     private static final Map<String, String> OF_LIMIT = settingsOf(LimiterProperties.Limit.class);
 
-    /** A list comes whole from one source, which is best left to Boot. */
-    private static final Set<String> BY_BOOT = Set.of("trustedproxies", "limits");
+    private static final Set<String> LISTS = Set.of("trusted-proxies", "exempt", "paths", "exclude-paths", "methods");
+    private static final Set<String> EXPRESSIONS = Set.of("key", "cost", "condition", "plan", "max-from");
+    private static final Pattern INDEX = Pattern.compile("\\d{1,9}");
 
-    private final Map<String, Object> general = new HashMap<>();
+    private final Map<String, Value> general = new HashMap<>();
 
     /** For each limit, by relaxed name: its spelling, and its values by setting. The first source to set one wins. */
     private final Map<String, String> spellings = new HashMap<>();
@@ -56,7 +61,16 @@ final class PropertiesReader {
     private final Map<String, Map<String, Value>> values = new LinkedHashMap<>();
 
     private record Value(
-            String setting, Object value, ConfigurationPropertySource source, ConfigurationPropertyName name) {}
+            String setting, Object value, ConfigurationPropertySource source, ConfigurationPropertyName name) {
+
+        /** This value, which came first. A list comes whole from one source, so it takes in that source's other items. */
+        Value or(Value later) {
+            if (value instanceof ListValue list && later.value instanceof ListValue more && source.equals(later.source)) {
+                list.addAll(more);
+            }
+            return this;
+        }
+    }
 
     private PropertiesReader() {}
 
@@ -66,10 +80,10 @@ final class PropertiesReader {
         for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
             sources.add(source.filter(name -> !LIMITS.equals(name) && !LIMITS.isAncestorOf(name)));
             if (source instanceof IterableConfigurationPropertySource listed) {
-                listed.stream().filter(ROOT::isAncestorOf).forEach(name -> reader.take(source, name));
+                listed.stream().filter(name -> ROOT.isAncestorOf(name) && !LIMITS.equals(name)).forEach(name -> reader.take(source, name));
             }
         }
-        sources.add(0, reader.inPlainForm());
+        sources.add(0, reader.inPlainForm(environment));
 
         ApplicationConversionService conversions = new ApplicationConversionService();
         conversions.addConverter(String.class, Duration.class, text -> Durations.parse(text, "duration"));
@@ -97,62 +111,112 @@ final class PropertiesReader {
 
     private void take(ConfigurationPropertySource source, ConfigurationPropertyName name) {
         ConfigurationProperty property = source.getConfigurationProperty(name);
-        boolean variable = source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
+        if (property == null) {
+            return;
+        }
         List<String> path = IntStream.range(1, name.getNumberOfElements())
                 .mapToObj(i -> name.getElement(i, Form.ORIGINAL))
                 .toList();
-        if (property == null || property.getValue().toString().isEmpty()) {
+        if (LIMITS.isAncestorOf(name)) {
+            takeOfLimit(source, property, path);
             return;
         }
-        if (!LIMITS.isAncestorOf(name)) {
-            String setting = Names.relaxed(
-                    String.join("", name.isLastElementIndexed() ? path.subList(0, path.size() - 1) : path));
-            // Other LIMITER_ variables may feed placeholders, or be set by Kubernetes for a service of that name.
-            boolean foreign =
-                    variable && Spelling.closest(setting, GENERAL.values()).isEmpty();
-            if (!GENERAL.containsKey(setting) && !foreign) {
-                throw unknown(property, setting, GENERAL.values());
-            }
-            if (GENERAL.containsKey(setting) && !BY_BOOT.contains(setting)) {
-                general.putIfAbsent(ROOT + "." + GENERAL.get(setting), property.getValue());
-            }
+        String typed = Names.relaxed(String.join("", withoutIndex(path)));
+        String setting = GENERAL.get(typed);
+        if (setting != null) {
+            valueOf(setting, source, property, path).ifPresent(value -> general.merge(setting, value, Value::or));
             return;
         }
+        // Other LIMITER_ variables may feed placeholders, or be set by Kubernetes for a service of that name.
+        boolean foreign =
+                isVariables(source) && Spelling.closest(typed, GENERAL.values()).isEmpty();
+        if (!foreign && !isEmpty(property)) {
+            throw unknown(property, typed, GENERAL.values());
+        }
+    }
+
+    private void takeOfLimit(ConfigurationPropertySource source, ConfigurationProperty property, List<String> path) {
+        String separator = isVariables(source) ? "-" : ".";
+        List<String> unindexed = withoutIndex(path);
         for (int split = 2; split < path.size(); split++) {
             boolean plan = Names.relaxed(path.get(split)).equals("plans") && split + 1 < path.size();
-            String tail = String.join(variable ? "-" : ".", path.subList(plan ? split + 1 : split, path.size()));
-            String setting = plan ? "plans[" + tail + "]" : OF_LIMIT.get(Names.relaxed(tail));
-            if (setting != null) {
-                put(
-                        String.join(variable ? "-" : ".", path.subList(1, split)),
-                        variable,
-                        new Value(setting, property.getValue(), source, name));
+            String setting = plan
+                    ? "plans[" + String.join(separator, path.subList(split + 1, path.size())) + "]"
+                    : OF_LIMIT.get(Names.relaxed(String.join("", unindexed.subList(split, unindexed.size()))));
+            if (setting != null && (plan || LISTS.contains(setting) || unindexed.size() == path.size())) {
+                if (EXPRESSIONS.contains(setting) && isEmpty(property) && !isVariables(source)) {
+                    throw new InvalidLimitException(
+                            property.getName() + " is empty. In YAML, a # with no quotes starts a comment.",
+                            "Quote the expression, as in " + setting + ": \"#principalName\", or remove the line.");
+                }
+                String limit = String.join(separator, path.subList(1, split));
+                valueOf(setting, source, property, path).ifPresent(value -> put(limit, value));
                 return;
             }
+            if (setting != null || (path.get(split).equals("message") && isEmpty(property))) {
+                throw new InvalidLimitException(
+                        property.getName() + " is part of a list or a map, where one value belongs.",
+                        "In YAML, quote a value that starts with [ or {.");
+            }
         }
-        throw unknown(property, path.get(path.size() - 1), OF_LIMIT.values());
+        if (!isEmpty(property)) {
+            throw unknown(property, unindexed.get(unindexed.size() - 1), OF_LIMIT.values());
+        }
+    }
+
+    /** An empty value sets nothing, except that it empties a list. */
+    private static Optional<Value> valueOf(
+            String setting, ConfigurationPropertySource source, ConfigurationProperty property, List<String> path) {
+        Object value = property.getValue();
+        if (LISTS.contains(setting)) {
+            String last = path.get(path.size() - 1);
+            value = new ListValue(
+                    INDEX.matcher(last).matches() ? Integer.parseInt(last) : -1,
+                    value instanceof Collection<?> items
+                            ? StringUtils.collectionToCommaDelimitedString(items)
+                            : value.toString());
+        } else if (isEmpty(property)) {
+            return Optional.empty();
+        }
+        return Optional.of(new Value(setting, value, source, property.getName()));
     }
 
     // A variable cannot spell a name, and the name is in the Redis key, so a file's spelling wins.
-    private void put(String limit, boolean variable, Value value) {
+    private void put(String limit, Value value) {
         String relaxed = Names.relaxed(limit);
-        if (!variable || !spellings.containsKey(relaxed)) {
+        if (!isVariables(value.source) || !spellings.containsKey(relaxed)) {
             spellings.put(relaxed, limit);
         }
         Value first = values.computeIfAbsent(relaxed, key -> new LinkedHashMap<>())
-                .putIfAbsent(Names.relaxed(value.setting), value);
-        if (first != null && first.source.equals(value.source) && !first.value.equals(value.value)) {
+                .merge(Names.relaxed(value.setting), value, Value::or);
+        if (first.source.equals(value.source) && !LISTS.contains(value.setting) && !first.value.equals(value.value)) {
             throw new InvalidLimitException(
                     first.name + " and " + value.name + " set the same thing differently.",
                     "Names that differ only in letter case and punctuation are one name. Keep one.");
         }
     }
 
-    private ConfigurationPropertySource inPlainForm() {
-        MapConfigurationPropertySource plain = new MapConfigurationPropertySource(general);
-        values.forEach((limit, settings) -> settings.values()
-                .forEach(value -> plain.put(LIMITS + "[" + spellings.get(limit) + "]." + value.setting, value.value)));
+    private ConfigurationPropertySource inPlainForm(Environment environment) {
+        MapConfigurationPropertySource plain = new MapConfigurationPropertySource();
+        BiConsumer<String, Value> write = (parent, value) -> plain.put(
+                parent + "." + value.setting,
+                value.value instanceof ListValue list ? list.items(environment::resolvePlaceholders) : value.value);
+        general.values().forEach(value -> write.accept(ROOT.toString(), value));
+        values.forEach((limit, settings) ->
+                settings.values().forEach(value -> write.accept(LIMITS + "[" + spellings.get(limit) + "]", value)));
         return plain;
+    }
+
+    private static List<String> withoutIndex(List<String> path) {
+        return INDEX.matcher(path.get(path.size() - 1)).matches() ? path.subList(0, path.size() - 1) : path;
+    }
+
+    private static boolean isVariables(ConfigurationPropertySource source) {
+        return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
+    }
+
+    private static boolean isEmpty(ConfigurationProperty property) {
+        return property.getValue().toString().isEmpty();
     }
 
     private static InvalidLimitException unknown(
