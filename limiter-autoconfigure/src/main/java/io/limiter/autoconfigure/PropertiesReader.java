@@ -65,7 +65,9 @@ final class PropertiesReader {
 
         /** This value, which came first. A list comes whole from one source, so it takes in that source's other items. */
         Value or(Value later) {
-            if (value instanceof ListValue list && later.value instanceof ListValue more && source.equals(later.source)) {
+            if (value instanceof ListValue list
+                    && later.value instanceof ListValue more
+                    && source.equals(later.source)) {
                 list.addAll(more);
             }
             return this;
@@ -80,7 +82,9 @@ final class PropertiesReader {
         for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
             sources.add(source.filter(name -> !LIMITS.equals(name) && !LIMITS.isAncestorOf(name)));
             if (source instanceof IterableConfigurationPropertySource listed) {
-                listed.stream().filter(name -> ROOT.isAncestorOf(name) && !LIMITS.equals(name)).forEach(name -> reader.take(source, name));
+                listed.stream()
+                        .filter(name -> ROOT.isAncestorOf(name) && !LIMITS.equals(name))
+                        .forEach(name -> reader.take(source, name));
             }
         }
         sources.add(0, reader.inPlainForm(environment));

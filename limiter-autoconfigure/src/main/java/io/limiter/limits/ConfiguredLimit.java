@@ -3,6 +3,7 @@ package io.limiter.limits;
 import io.limiter.Charge;
 import io.limiter.OnOutage;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -45,4 +46,41 @@ public interface ConfiguredLimit {
     boolean enabled();
 
     boolean programmatic();
+
+    @Nullable
+    Duration lease();
+
+    @Nullable
+    Boolean outbound();
+
+    List<String> paths();
+
+    List<String> excludePaths();
+
+    List<String> methods();
+
+    boolean logins();
+
+    @Nullable
+    String key();
+
+    @Nullable
+    String cost();
+
+    @Nullable
+    String condition();
+
+    @Nullable
+    String plan();
+
+    @Nullable
+    String maxFrom();
+
+    @Nullable
+    String message();
+
+    /** Whether it applies to HTTP requests by itself, with no annotation. */
+    default boolean appliesToRequests() {
+        return logins() || !paths().isEmpty();
+    }
 }

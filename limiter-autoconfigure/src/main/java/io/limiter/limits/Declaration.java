@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param place the method that carries it
  * @param hiddenFailure why the limiter cannot tell this method's failures from its successes, if it cannot
+ * @param outbound whether the annotation says so, or stands on an HTTP client
+ * @param settles whether it has an actual cost
  */
 public record Declaration(
         String name,
@@ -19,4 +21,19 @@ public record Declaration(
         @Nullable String strategy,
         Charge charge,
         @Nullable OnOutage onOutage,
-        @Nullable String hiddenFailure) {}
+        @Nullable String hiddenFailure,
+        boolean outbound,
+        boolean settles) {
+
+    public Declaration(
+            String name,
+            String place,
+            @Nullable Long max,
+            @Nullable Window window,
+            @Nullable String strategy,
+            Charge charge,
+            @Nullable OnOutage onOutage,
+            @Nullable String hiddenFailure) {
+        this(name, place, max, window, strategy, charge, onOutage, hiddenFailure, false, false);
+    }
+}

@@ -7,11 +7,13 @@ import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -20,6 +22,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ObjectUtils;
 
 /** Makes each limit from the defaults, its annotations and its properties, of which the later win. */
 public final class LimitCatalog {
@@ -29,6 +32,8 @@ public final class LimitCatalog {
     private final Strategies strategies;
     private final LimitRegistry limits;
     private Settings properties;
+    private RequestAdapter requests = (limits, allBeansPresent) -> () -> {};
+    private boolean complete;
 
     /** What was last made here. A limit is put in force only when that changes, so tuning from code survives. */
     private final Map<String, ActiveLimit> made = new HashMap<>();
@@ -41,6 +46,18 @@ public final class LimitCatalog {
      */
     public record Settings(
             String strategy, ZoneId zone, Map<String, ? extends ConfiguredLimit> limits, boolean allBeansPresent) {}
+
+    /** Applies limits to HTTP requests. It changes together with the limits, or not at all. */
+    @FunctionalInterface
+    public interface RequestAdapter {
+
+        /**
+         * Checks the limits that have paths or guard logins, and returns the step that puts them in force.
+         *
+         * @param limits by the name that each has in the registry
+         */
+        Runnable prepare(Map<String, ConfiguredLimit> limits, boolean allBeansPresent);
+    }
 
     public LimitCatalog(Settings properties, Strategies strategies, LimitRegistry limits) {
         this.properties = properties;
@@ -64,7 +81,20 @@ public final class LimitCatalog {
 
     /** Call once every annotation is known. */
     public void checkComplete() {
-        locked(() -> checkAllNamed(properties));
+        locked(() -> {
+            complete = true;
+            refresh(properties);
+        });
+    }
+
+    /** Hands over the limits on requests, once every annotation is known and at each change. */
+    public void applyToRequests(RequestAdapter adapter) {
+        locked(() -> {
+            requests = adapter;
+            if (complete) {
+                apply(properties);
+            }
+        });
     }
 
     /** Applies all of the new values or, if one is invalid, none. */
@@ -92,11 +122,17 @@ public final class LimitCatalog {
         }
         Set<String> names = new TreeSet<>(declared.keySet());
         Map<String, ConfiguredLimit> configured = new HashMap<>();
+        Map<String, ConfiguredLimit> onRequests = new TreeMap<>();
         Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             configured.put(Names.relaxed(name), settings);
-            if (settings.programmatic() && !annotated.containsKey(Names.relaxed(name))) {
-                names.add(name);
+            String known =
+                    annotated.getOrDefault(Names.relaxed(name), List.of(name)).get(0);
+            if (needsNoAnnotation(settings)) {
+                names.add(known);
+            }
+            if (settings.appliesToRequests()) {
+                onRequests.put(known, settings);
             }
         });
         List<ActiveLimit> changed = names.stream()
@@ -105,7 +141,11 @@ public final class LimitCatalog {
                 .toList();
         Set<String> removed = new HashSet<>(made.keySet());
         removed.removeAll(names);
-        limits.replace(changed, removed);
+        Runnable switchRequests = complete ? requests.prepare(onRequests, next.allBeansPresent()) : () -> {};
+        // In this order, a request never asks for a limit that is not yet there.
+        limits.replace(changed, Set.of());
+        switchRequests.run();
+        limits.replace(List.of(), removed);
         made.keySet().removeAll(removed);
         changed.forEach(limit -> made.put(limit.settings().name(), limit));
         properties = next;
@@ -128,10 +168,15 @@ public final class LimitCatalog {
                     .ifPresent(limit::strategy);
             agreed(declarations, "charge", Declaration::charge).ifPresent(limit::charge);
             agreed(declarations, "onOutage", Declaration::onOutage).ifPresent(limit::onOutage);
+            limit.outbound(declarations.stream().anyMatch(Declaration::outbound));
             if (settings != null) {
                 override(limit, settings, general.zone());
             }
             RateLimit built = limit.build();
+            if (built.outbound() && settings != null && settings.appliesToRequests()) {
+                throw new InvalidLimitException(
+                        "It is outbound, but paths and logins are inbound.", "Make it two limits.");
+            }
             if (built.charge() != Charge.ALWAYS) {
                 declarations.forEach(declaration -> checkFailuresVisible(declaration, built.charge()));
             }
@@ -158,12 +203,17 @@ public final class LimitCatalog {
         Optional.ofNullable(settings.max()).ifPresent(limit::max);
         Optional.ofNullable(settings.window()).ifPresent(window -> limit.window(Durations.window(window, zone)));
         Optional.ofNullable(settings.strategy()).ifPresent(limit::strategy);
+        if (settings.logins()) {
+            limit.charge(Charge.ON_FAILURE);
+        }
         Optional.ofNullable(settings.charge()).ifPresent(limit::charge);
         Optional.ofNullable(settings.penalty()).ifPresent(limit::penalty);
         Optional.ofNullable(settings.maxWait()).ifPresent(limit::maxWait);
         Optional.ofNullable(settings.onOutage()).ifPresent(limit::onOutage);
         Optional.ofNullable(settings.headers()).ifPresent(limit::headers);
+        Optional.ofNullable(settings.outbound()).ifPresent(limit::outbound);
         limit.burst(settings.burst())
+                .lease(settings.lease())
                 .plans(settings.plans())
                 .shadow(settings.shadow())
                 .prefetch(settings.prefetch())
@@ -186,7 +236,6 @@ public final class LimitCatalog {
     }
 
     private void checkAllNamed(Settings next) {
-
         Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             List<String> matches = annotated.getOrDefault(Names.relaxed(name), List.of());
@@ -195,11 +244,40 @@ public final class LimitCatalog {
                         "limiter.limits." + name + " could mean any of " + matches + ".",
                         "Give those limits names that differ in more than letter case and punctuation.");
             }
-            if (next.allBeansPresent() && matches.isEmpty() && !settings.programmatic()) {
+            checkRequestSettings(name, settings);
+            if (next.allBeansPresent() && matches.isEmpty() && !needsNoAnnotation(settings)) {
                 throw new InvalidLimitException(
                         "limiter.limits." + name + " is configured, but no annotation names it.",
                         Spelling.suggest(name, new TreeSet<>(declared.keySet()))
-                                + " For a limit that is used from code, set programmatic: true.");
+                                + " For a limit with no annotation, set paths, logins: true or, if it is used from "
+                                + "code, programmatic: true.");
+            }
+        });
+    }
+
+    private static boolean needsNoAnnotation(ConfiguredLimit settings) {
+        return settings.programmatic() || settings.appliesToRequests();
+    }
+
+    private static void checkRequestSettings(String name, ConfiguredLimit settings) {
+        if (settings.appliesToRequests()) {
+            return;
+        }
+        String prefix = "limiter.limits." + name + ".";
+        Map<String, @Nullable Object> values = new LinkedHashMap<>();
+        values.put("exclude-paths", settings.excludePaths());
+        values.put("methods", settings.methods());
+        values.put("key", settings.key());
+        values.put("cost", settings.cost());
+        values.put("condition", settings.condition());
+        values.put("plan", settings.plan());
+        values.put("max-from", settings.maxFrom());
+        values.put("message", settings.message());
+        values.forEach((setting, value) -> {
+            if (!ObjectUtils.isEmpty(value)) {
+                throw new InvalidLimitException(
+                        prefix + setting + " would have no effect: the limit has neither paths nor logins.",
+                        "Set " + prefix + "paths, or remove it. An annotation takes this from its own attributes.");
             }
         });
     }
