@@ -45,13 +45,7 @@ import org.springframework.util.function.SingletonSupplier;
  */
 @AutoConfiguration
 @EnableAspectJAutoProxy
-@Import({
-    AopAutoConfiguration.class,
-    WebConfiguration.Tomcat.class,
-    WebConfiguration.Servlet.class,
-    WebConfiguration.Reactive.class,
-    ObserveConfiguration.class
-})
+@Import({AopAutoConfiguration.class, WebConfiguration.class, ObserveConfiguration.class})
 @ImportRuntimeHints(LimiterRuntimeHints.class)
 public class LimiterAutoConfiguration {
 
