@@ -1,0 +1,94 @@
+package io.limiter.web.security;
+
+import io.limiter.expression.Request;
+import io.limiter.web.LimitedRequest;
+import io.limiter.web.PathLimits;
+import io.limiter.web.PathLimits.Stage;
+import io.limiter.web.reactive.PathLimitWebFilter;
+import io.limiter.web.reactive.ReactiveWeb;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.http.HttpStatus;
+import org.springframework.security.authentication.ReactiveAuthenticationManager;
+import org.springframework.security.authentication.ReactiveAuthenticationManagerResolver;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.security.web.server.WebFilterChainProxy;
+import org.springframework.security.web.server.authentication.AuthenticationWebFilter;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Guards form and Basic logins in WebFlux, as {@link ServletLoginGuard} does on the servlet stack. */
+public final class ReactiveLoginGuard implements PathLimits.LoginGuard {
+
+    private final ObjectProvider<WebFilterChainProxy> proxies;
+    private final ReactiveWeb web;
+
+    public ReactiveLoginGuard(ObjectProvider<WebFilterChainProxy> proxies, ReactiveWeb web) {
+        this.proxies = proxies;
+        this.web = web;
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // The filter asks its resolver about exchanges.
+    public boolean install(PathLimits limits) {
+        List<Object> guarded = new ArrayList<>();
+        for (WebFilter filter : filters()) {
+            if (filter instanceof AuthenticationWebFilter) {
+                guarded.addAll(Fields.replace(
+                        filter,
+                        ReactiveAuthenticationManagerResolver.class,
+                        managers -> managers instanceof Guarded ? managers : new Guarded(managers, limits, web)));
+            }
+        }
+        return !guarded.isEmpty();
+    }
+
+    // The chain that an application gets by default is no bean, so the chains are read from the proxy.
+    private List<WebFilter> filters() {
+        List<WebFilter> filters = new ArrayList<>();
+        for (WebFilterChainProxy proxy : proxies) {
+            for (List<?> list : Fields.read(proxy, List.class)) {
+                Flux.fromIterable(list)
+                        .ofType(SecurityWebFilterChain.class)
+                        .concatMap(SecurityWebFilterChain::getWebFilters)
+                        .subscribe(filters::add);
+            }
+        }
+        return filters;
+    }
+
+    private record Guarded(
+            ReactiveAuthenticationManagerResolver<ServerWebExchange> managers, PathLimits limits, ReactiveWeb web)
+            implements ReactiveAuthenticationManagerResolver<ServerWebExchange> {
+
+        @Override
+        public Mono<ReactiveAuthenticationManager> resolve(ServerWebExchange exchange) {
+            return managers.resolve(exchange).map(passwords -> attempt -> authenticate(passwords, attempt, exchange));
+        }
+
+        private Mono<Authentication> authenticate(
+                ReactiveAuthenticationManager passwords, Authentication attempt, ServerWebExchange exchange) {
+            LimitedRequest login = attempt instanceof UsernamePasswordAuthenticationToken
+                    ? limits.match(Stage.LOGIN, PathLimitWebFilter.lineOf(exchange.getRequest()), attribute -> true)
+                    : null;
+            if (login == null) {
+                return passwords.authenticate(attempt);
+            }
+            Request request = web.request(exchange);
+            AtomicBoolean accepted = new AtomicBoolean();
+            return PathLimitWebFilter.limit(
+                    login.asLoginOf(attempt.getName()),
+                    request,
+                    Mono.defer(() -> passwords.authenticate(attempt)).doOnNext(user -> accepted.set(true)),
+                    refusal -> Mono.error(request.refusedWith(refusal)),
+                    (guess, failure) -> LimitedRequest.conclude(
+                            guess, (accepted.get() ? HttpStatus.OK : HttpStatus.UNAUTHORIZED).value(), failure));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+package io.limiter.web.security;
+
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.engine.DefaultAcquisition;
+import io.limiter.expression.Request;
+import io.limiter.web.LimitedRequest;
+import io.limiter.web.PathLimits;
+import io.limiter.web.PathLimits.Stage;
+import io.limiter.web.servlet.PathLimitFilter;
+import io.limiter.web.servlet.ServletWeb;
+import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import java.util.ArrayList;
+import java.util.List;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.security.authentication.AuthenticationManager;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.authentication.UsernamePasswordAuthenticationFilter;
+import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
+
+/**
+ * Guards form and Basic logins on the servlet stack. It stands in front of each filter's authentication manager, so it
+ * decides before any account is looked up, and sees the name and the outcome that Spring Security sees.
+ */
+public final class ServletLoginGuard implements PathLimits.LoginGuard {
+
+    private final ObjectProvider<SecurityFilterChain> chains;
+    private final ServletWeb web;
+
+    public ServletLoginGuard(ObjectProvider<SecurityFilterChain> chains, ServletWeb web) {
+        this.chains = chains;
+        this.web = web;
+    }
+
+    @Override
+    public boolean install(PathLimits limits) {
+        List<AuthenticationManager> guarded = new ArrayList<>();
+        for (SecurityFilterChain chain : chains) {
+            for (Filter filter : chain.getFilters()) {
+                if (filter instanceof UsernamePasswordAuthenticationFilter
+                        || filter instanceof BasicAuthenticationFilter) {
+                    guarded.addAll(Fields.replace(
+                            filter,
+                            AuthenticationManager.class,
+                            manager -> manager instanceof Guarded ? manager : new Guarded(manager, limits, web)));
+                }
+            }
+        }
+        return !guarded.isEmpty();
+    }
+
+    private record Guarded(AuthenticationManager passwords, PathLimits limits, ServletWeb web)
+            implements AuthenticationManager {
+
+        // A refusal is no AuthenticationException, so it passes the filter's failure handler, and becomes a 429.
+        @Override
+        public Authentication authenticate(Authentication attempt) {
+            if (!limits.uses(Stage.LOGIN) || !(attempt instanceof UsernamePasswordAuthenticationToken)) {
+                return passwords.authenticate(attempt);
+            }
+            HttpServletRequest http =
+                    ((ServletRequestAttributes) RequestContextHolder.currentRequestAttributes()).getRequest();
+            LimitedRequest login = limits.match(Stage.LOGIN, PathLimitFilter.lineOf(http), attribute -> true);
+            if (login == null) {
+                return passwords.authenticate(attempt);
+            }
+            Request request = requireNonNull(web.current());
+            try (DefaultAcquisition guess = login.asLoginOf(attempt.getName()).acquire(request)) {
+                RuntimeException refusal = login.refusal(guess, request);
+                if (refusal != null) {
+                    throw request.refusedWith(refusal);
+                }
+                Authentication user = passwords.authenticate(attempt);
+                guess.succeeded();
+                return user;
+            }
+        }
+    }
+}

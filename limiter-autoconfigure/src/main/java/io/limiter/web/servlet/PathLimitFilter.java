@@ -1,0 +1,148 @@
+package io.limiter.web.servlet;
+
+import io.limiter.engine.DefaultAcquisition;
+import io.limiter.expression.Request;
+import io.limiter.web.LimitedRequest;
+import io.limiter.web.PathLimits;
+import io.limiter.web.PathLimits.Stage;
+import io.limiter.web.RequestLine;
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
+import jakarta.servlet.Filter;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.RequestDispatcher;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.ServletResponse;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.concurrent.CancellationException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.cors.CorsUtils;
+import org.springframework.web.filter.RequestContextFilter;
+
+/** Enforces the path limits of one stage, whatever servlet serves the request. */
+public final class PathLimitFilter implements Filter {
+
+    private final Filter requestBinding = new RequestContextFilter();
+    private final Stage stage;
+    private final Supplier<PathLimits> limits;
+    private final Supplier<ServletWeb> web;
+
+    /** The server makes its filters before other beans, so these are looked up at the first request. */
+    public PathLimitFilter(Stage stage, Supplier<PathLimits> limits, Supplier<ServletWeb> web) {
+        this.stage = stage;
+        this.limits = limits;
+        this.web = web;
+    }
+
+    /** What a request asks for, in its current dispatch. */
+    public static RequestLine lineOf(HttpServletRequest request) {
+        return new RequestLine(
+                request.getMethod(),
+                request.getRequestURI(),
+                request.getContextPath(),
+                request.getQueryString(),
+                CorsUtils.isPreFlightRequest(request));
+    }
+
+    @Override
+    public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        PathLimits inForce = limits.get();
+        // The login guard finds its request on the thread. Boot puts it there, but not under @EnableWebMvc.
+        FilterChain next = inForce.uses(Stage.LOGIN) && RequestContextHolder.getRequestAttributes() == null
+                ? (in, out) -> requestBinding.doFilter(in, out, chain)
+                : chain;
+        // An error page may forward to its view.
+        if (inForce.uses(stage)
+                && request instanceof HttpServletRequest http
+                && http.getAttribute(RequestDispatcher.ERROR_STATUS_CODE) == null) {
+            LimitedRequest limited = inForce.match(stage, lineOf(http), attribute -> mark(http, attribute));
+            if (limited != null) {
+                limit(limited, http, (HttpServletResponse) response, next);
+                return;
+            }
+        }
+        next.doFilter(request, response);
+    }
+
+    private void limit(
+            LimitedRequest limited, HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        Request served = web.get().request(request, response);
+        DefaultAcquisition acquisition = limited.acquire(served);
+        RuntimeException refusal = limited.refusal(acquisition, served);
+        if (refusal != null) {
+            web.get().refuse(request, response, refusal);
+        } else if (acquisition.awaitsOutcome()) {
+            new Completion(acquisition, response).serve(request, chain);
+        } else {
+            chain.doFilter(request, response);
+        }
+    }
+
+    private static boolean mark(HttpServletRequest request, String attribute) {
+        boolean first = request.getAttribute(attribute) == null;
+        request.setAttribute(attribute, true);
+        return first;
+    }
+
+    /** Closes an acquisition when its response has really ended, which for an asynchronous one is after the chain. */
+    private static final class Completion implements AsyncListener {
+
+        private final DefaultAcquisition acquisition;
+        private final HttpServletResponse response;
+        private volatile @Nullable Throwable failure;
+
+        Completion(DefaultAcquisition acquisition, HttpServletResponse response) {
+            this.acquisition = acquisition;
+            this.response = response;
+        }
+
+        void serve(HttpServletRequest request, FilterChain chain) throws IOException, ServletException {
+            boolean endsLater = false;
+            try {
+                chain.doFilter(request, response);
+                if (request.isAsyncStarted()) {
+                    request.getAsyncContext().addListener(this);
+                    endsLater = true;
+                }
+            } catch (Throwable thrown) {
+                failure = thrown;
+                throw thrown;
+            } finally {
+                if (!endsLater) {
+                    end();
+                }
+            }
+        }
+
+        @Override
+        public void onComplete(AsyncEvent event) {
+            end();
+        }
+
+        @Override
+        public void onTimeout(AsyncEvent event) {
+            failure = new CancellationException();
+        }
+
+        @Override
+        public void onError(AsyncEvent event) {
+            failure = event.getThrowable() instanceof IOException ? new CancellationException() : event.getThrowable();
+        }
+
+        @Override
+        public void onStartAsync(AsyncEvent event) {
+            event.getAsyncContext().addListener(this);
+        }
+
+        private void end() {
+            LimitedRequest.conclude(acquisition, response.getStatus(), failure).close();
+        }
+    }
+}
