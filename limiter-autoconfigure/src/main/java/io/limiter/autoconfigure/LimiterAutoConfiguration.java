@@ -15,6 +15,7 @@ import io.limiter.limits.Strategies;
 import io.limiter.memory.AdjustableTicker;
 import io.limiter.memory.Ticker;
 import io.limiter.spi.CounterStrategy;
+import io.limiter.web.ClientAddresses;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -45,7 +46,7 @@ import org.springframework.util.function.SingletonSupplier;
  */
 @AutoConfiguration
 @EnableAspectJAutoProxy
-@Import({AopAutoConfiguration.class, WebConfiguration.class, ObserveConfiguration.class})
+@Import({AopAutoConfiguration.class, WebConfiguration.class, PathLimitConfiguration.class, ObserveConfiguration.class})
 @ImportRuntimeHints(LimiterRuntimeHints.class)
 public class LimiterAutoConfiguration {
 
@@ -160,8 +161,9 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
-    LiveTuning limiterLiveTuning(Environment environment, ObjectProvider<LimitCatalog> catalog) {
-        return new LiveTuning(environment, catalog::getObject);
+    LiveTuning limiterLiveTuning(
+            Environment environment, ObjectProvider<LimitCatalog> catalog, ObjectProvider<ClientAddresses> addresses) {
+        return new LiveTuning(environment, catalog::getObject, addresses);
     }
 
     /** Checks every limit, then gets the connection and the scripts ready for the first call. */
