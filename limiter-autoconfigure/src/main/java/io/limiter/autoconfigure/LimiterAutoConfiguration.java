@@ -4,11 +4,9 @@ import io.limiter.DecisionListener;
 import io.limiter.InMemoryCounters;
 import io.limiter.RateLimiter;
 import io.limiter.aop.LimitedMethods;
-import io.limiter.aop.RateLimitAspect;
 import io.limiter.engine.DefaultRateLimiter;
 import io.limiter.engine.Enforcer;
 import io.limiter.engine.Threads;
-import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitCatalog;
 import io.limiter.limits.LimitRegistry;
 import io.limiter.limits.Strategies;
@@ -20,12 +18,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
-import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
-import org.springframework.beans.factory.config.BeanDefinition;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -36,9 +31,7 @@ import org.springframework.context.annotation.DependsOn;
 import org.springframework.context.annotation.EnableAspectJAutoProxy;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportRuntimeHints;
-import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
-import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Wires the limiter. It looks the application's beans up when it needs them, so it has no order among Boot's
@@ -46,7 +39,13 @@ import org.springframework.util.function.SingletonSupplier;
  */
 @AutoConfiguration
 @EnableAspectJAutoProxy
-@Import({AopAutoConfiguration.class, WebConfiguration.class, PathLimitConfiguration.class, ObserveConfiguration.class})
+@Import({
+    AopAutoConfiguration.class,
+    AnnotationConfiguration.class,
+    WebConfiguration.class,
+    PathLimitConfiguration.class,
+    ObserveConfiguration.class
+})
 @ImportRuntimeHints(LimiterRuntimeHints.class)
 public class LimiterAutoConfiguration {
 
@@ -97,15 +96,6 @@ public class LimiterAutoConfiguration {
         return new LimitCatalog(configured.properties.forLimits(), strategies, limits);
     }
 
-    @Bean
-    LimitedMethods limiterMethods(
-            ConfigurableListableBeanFactory beans,
-            Environment environment,
-            Configured configured,
-            LimitCatalog catalog) {
-        return new LimitedMethods(beans, environment, configured.properties.zone(), catalog);
-    }
-
     /** Depends on the backend so that it closes first: waiting calls end before their connection does. */
     @Bean
     @DependsOn("limiterBackend")
@@ -140,24 +130,6 @@ public class LimiterAutoConfiguration {
     @ConditionalOnProperty(name = "limiter.store", havingValue = "memory")
     InMemoryCounters limiterInMemoryCounters(Backend backend, AdjustableTicker ticker, Enforcer enforcer) {
         return backend.memory().controls(ticker, enforcer::forgetCounters);
-    }
-
-    @Bean
-    RateLimitAspect limiterAspect(
-            LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, ObjectProvider<WebStack> web) {
-        return new RateLimitAspect(methods, limits, enforcer, web.getIfAvailable());
-    }
-
-    @Bean
-    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static Advisor limiterAdvisor(ObjectProvider<RateLimitAspect> aspect) {
-        return RateLimitAspect.advisorForTheRest(SingletonSupplier.of(aspect::getObject));
-    }
-
-    @Bean
-    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static Advisor limiterRefusalAdvisor() {
-        return RateLimitAspect.advisorForRefusals();
     }
 
     @Bean
