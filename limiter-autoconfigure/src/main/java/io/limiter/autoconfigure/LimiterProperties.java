@@ -140,9 +140,10 @@ public record LimiterProperties(
     /**
      * The {@code limiter.refused-keys.*} properties.
      *
-     * @param enabled Whether to keep the most refused keys in Redis, for the ratelimits endpoint.
+     * @param enabled Whether to keep the most refused keys in Redis. By default they are kept where the
+     *     ratelimits endpoint is exposed.
      */
-    public record RefusedKeys(@DefaultValue("true") boolean enabled) {}
+    public record RefusedKeys(@Nullable Boolean enabled) {}
 
     /**
      * The {@code limiter.limits.<name>.*} properties. What is not set stays as the annotation has it.
