@@ -33,6 +33,15 @@ public interface Acquisition extends AutoCloseable {
      */
     Acquisition orThrow();
 
+    /**
+     * Replaces the estimate that the named limit took by the real cost. The difference is given back, or charged even
+     * beyond the max. It waits until that is done, except on an event loop. It has no effect on a refused call, or the
+     * second time. If the limit's {@link Charge} later makes the call free, all of the real cost is given back.
+     *
+     * @throws InvalidCallException if the cost is negative, the call did not ask that limit, or its strategy cannot settle
+     */
+    void settle(String name, long actualCost);
+
     /** Marks the call as a success. Closing without it is a failure. */
     void succeeded();
 

@@ -53,6 +53,17 @@ public interface RateLimiter {
     /** {@link #refund}, without blocking. */
     CompletableFuture<Void> refundAsync(Decision decision);
 
+    /**
+     * Replaces the estimate that a decision took by the real cost. The difference is given back, or charged even beyond
+     * the max. It has no effect on a refusal, after a refund, or the second time.
+     *
+     * @throws InvalidCallException if the cost is negative, or the limit's strategy cannot settle
+     */
+    void settle(Decision decision, long actualCost);
+
+    /** {@link #settle}, without blocking. */
+    CompletableFuture<Void> settleAsync(Decision decision, long actualCost);
+
     /** What a call of cost 1 would be told now, with the permits that remain before it. Takes nothing. */
     default Decision peek(String name, @Nullable Object key) {
         return peek(name, key, null);

@@ -129,7 +129,10 @@ final class Attempt {
             if (isOnlyRead(permit)) {
                 claims.add(permit.reading());
             } else {
-                claims.add(permit.provisional ? permit.limit.withoutNewPenalty(permit.claim) : permit.claim);
+                claims.add(
+                        permit.provisional || permit.isPatient()
+                                ? permit.limit.withoutNewPenalty(permit.claim)
+                                : permit.claim);
             }
         }
         CompletableFuture<List<Count>> answer = step.get(0).strategy().acquire(claims);

@@ -2,8 +2,11 @@ package io.limiter.engine;
 
 import io.limiter.InvalidCallException;
 import io.limiter.RateLimiterUnavailableException;
+import io.limiter.memory.Counter;
 import io.limiter.memory.Ticker;
+import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -38,18 +41,20 @@ record Counters(
     Permit.Grant grant(Permit permit, long stamp) {
         return new Permit.Grant() {
             @Override
-            public CompletableFuture<?> giveBack() {
-                ended();
-                if (permit.history != null) {
-                    permit.history.refunded(permit.claim, ticker.micros());
+            public CompletableFuture<?> giveBack(long held, long kept) {
+                if (kept == 0) {
+                    ended();
                 }
-                return refund(permit, stamp);
+                if (permit.history != null) {
+                    permit.history.refunded(permit.claim.withCost(held - kept), ticker.micros());
+                }
+                return refund(permit, stamp, held, kept);
             }
 
             @Override
-            public CompletableFuture<?> confirm() {
+            public CompletableFuture<?> confirm(long held) {
                 ended();
-                return FailureLedger.record(permit.limit, permit.claim, stamp)
+                return FailureLedger.record(permit.limit, permit.claim.withCost(held), stamp)
                         .thenRun(() -> onChange.accept(permit.counter));
             }
 
@@ -61,11 +66,24 @@ record Counters(
         };
     }
 
-    CompletableFuture<?> refund(Permit permit, long stamp) {
-        return changing(permit, permit.strategy().refund(permit.claim, stamp));
+    CompletableFuture<?> refund(Permit permit, long stamp, long held, long kept) {
+        Claim returned = permit.claim.withCost(held - kept);
+        return changing(permit, permit.strategy().refund(returned, Counter.stampPast(returned, stamp, kept)));
+    }
+
+    /** Completes when the real cost is booked, or at the deadline. */
+    CompletableFuture<?> settle(Permit permit, long actualCost) {
+        permit.checkSettles(actualCost);
+        return forEach(List.of(permit), estimated -> estimated.settle(actualCost, this));
+    }
+
+    CompletableFuture<?> pause(Permit permit, Duration duration) {
+        outage.pause(permit, duration);
+        return changing(permit, permit.strategy().pause(permit.reading(), duration));
     }
 
     CompletableFuture<Permit> peek(Permit permit) {
+        permit.giveBack(); // It takes nothing, so there is nothing to settle.
         return orUnavailable(permit, outage.repay(permit).thenCompose(repaid -> read(permit)))
                 .thenApply(permit::decideFrom);
     }

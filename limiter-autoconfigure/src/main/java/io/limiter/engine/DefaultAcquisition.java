@@ -3,6 +3,7 @@ package io.limiter.engine;
 import io.limiter.Acquisition;
 import io.limiter.Charge;
 import io.limiter.Decision;
+import io.limiter.InvalidCallException;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimiterUnavailableException;
 import java.time.Duration;
@@ -31,6 +32,7 @@ public final class DefaultAcquisition implements Acquisition {
     private volatile boolean succeeded;
     private volatile boolean cancelled;
     private boolean ended;
+    private CompletableFuture<?> settling = Permit.DONE;
 
     private DefaultAcquisition(
             Counters counters,
@@ -90,6 +92,13 @@ public final class DefaultAcquisition implements Acquisition {
         cancelled = true;
     }
 
+    /** {@link #settle(String, long)} for one of its permits, without waiting. Closing waits for it. */
+    public synchronized void settle(Permit permit, long actualCost) {
+        if (allowed) {
+            settling = CompletableFuture.allOf(settling, counters.settle(permit, actualCost));
+        }
+    }
+
     /** {@link #closeAsync()}, continuing on this executor. */
     public CompletableFuture<Void> closeAsync(Executor executor) {
         return Counters.continueOn(executor, end(false));
@@ -124,6 +133,22 @@ public final class DefaultAcquisition implements Acquisition {
     }
 
     @Override
+    public void settle(String name, long actualCost) {
+        if (!allowed) {
+            return;
+        }
+        List<Permit> named = permits.stream()
+                .filter(permit -> permit.request().name().equals(name)
+                        || permit.limit().name().equals(name))
+                .toList();
+        if (named.isEmpty()) {
+            throw new InvalidCallException(name, "this call asked nothing of it, so there is nothing to settle");
+        }
+        named.forEach(permit -> settle(permit, actualCost));
+        awaitIfAllowed(settling);
+    }
+
+    @Override
     public void succeeded() {
         succeeded = true;
     }
@@ -150,7 +175,9 @@ public final class DefaultAcquisition implements Acquisition {
             }
             ended = true;
         }
-        return counters.forEach(permits, permit -> neverRan || isFree(permit) ? permit.giveBack() : permit.keep());
+        CompletableFuture<?> charged =
+                counters.forEach(permits, permit -> neverRan || isFree(permit) ? permit.giveBack() : permit.keep());
+        return settling.isDone() ? charged : CompletableFuture.allOf(settling, charged);
     }
 
     private boolean isFree(Permit permit) {

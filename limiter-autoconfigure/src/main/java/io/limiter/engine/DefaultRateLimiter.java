@@ -60,6 +60,16 @@ public final class DefaultRateLimiter implements RateLimiter {
     }
 
     @Override
+    public void settle(Decision decision, long actualCost) {
+        enforcer.settle(own(decision), actualCost);
+    }
+
+    @Override
+    public CompletableFuture<Void> settleAsync(Decision decision, long actualCost) {
+        return enforcer.settleAsync(own(decision), actualCost);
+    }
+
+    @Override
     public Decision peek(String name, @Nullable Object key, @Nullable String plan) {
         loadLimits.run();
         return enforcer.peek(PermitRequest.of(name, key == null ? "" : key).withPlan(plan));
@@ -113,11 +123,17 @@ public final class DefaultRateLimiter implements RateLimiter {
         return available(acquisition).permits().get(0);
     }
 
+    private static Permit own(Decision decision) {
+        if (decision instanceof Permit permit) {
+            return permit;
+        }
+        throw new InvalidCallException(
+                decision.limit().name(), "only a decision of this limiter can be refunded or settled");
+    }
+
     private static Permit refundable(Decision decision) {
         RateLimit limit = decision.limit();
-        if (!(decision instanceof Permit permit)) {
-            throw new InvalidCallException(limit.name(), "only a decision of this limiter can be refunded");
-        }
+        Permit permit = own(decision);
         if (!permit.strategy().has(Trait.ATOMIC)) {
             throw new InvalidCallException(
                     limit.name(), "strategy '" + limit.strategy() + "' cannot give permits back");

@@ -34,10 +34,12 @@ import org.springframework.context.SmartLifecycle;
 public final class Enforcer implements SmartLifecycle, AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(Enforcer.class);
+    private static final Duration LONGEST_PAUSE = Duration.ofHours(1);
 
     private final LimitRegistry limits;
     private final Counters counters;
     private final WaitQueues queues;
+    private final PatientCalls patientCalls;
     private final LiveInstances instances;
     private final List<DecisionListener> listeners;
     private volatile boolean running;
@@ -60,6 +62,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
                 threads::callBack,
                 this::wake);
         this.queues = new WaitQueues(settings.maxWaiters(), counters, threads.timer());
+        this.patientCalls = new PatientCalls(queues, counters, threads.timer(), this::permit);
     }
 
     /**
@@ -77,6 +80,18 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
      */
     public CompletableFuture<DefaultAcquisition> acquireAsync(List<PermitRequest> requests, Executor executor) {
         return decideAsync(permits(requests, true), executor, Function.identity());
+    }
+
+    /**
+     * Refuses an outbound permit's key on every instance, for as long as its provider asked and an hour at most. It does
+     * not block. The result never fails, and completes on a thread that must not run application code.
+     */
+    public CompletableFuture<?> pause(Permit permit, Duration duration) {
+        Duration pause = duration.compareTo(LONGEST_PAUSE) > 0 ? LONGEST_PAUSE : duration;
+        if (!permit.limit.isActive() || !permit.limit().outbound() || pause.isNegative() || pause.toMillis() == 0) {
+            return Permit.DONE;
+        }
+        return counters.forEach(List.of(permit), paused -> counters.pause(paused, pause));
     }
 
     /** Where asynchronous calls continue, unless they have a better place. */
@@ -109,6 +124,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
     @Override
     public void start() {
         queues.setStopped(false);
+        patientCalls.start();
         instances.setPaused(false);
         running = true;
     }
@@ -117,6 +133,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
     @Override
     public void stop() {
         running = false;
+        patientCalls.stop();
         queues.setStopped(true);
         instances.setPaused(true);
     }
@@ -129,6 +146,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
     @Override
     public void close() {
         stop();
+        patientCalls.close();
         instances.close();
         counters.deadlines().close();
     }
@@ -163,7 +181,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
             }
         }
         CompletableFuture<DefaultAcquisition> answer = begin(permits);
-        if (answer instanceof WaitQueues.Waiter waiter) {
+        if (answer instanceof PendingCall waiter) {
             onDisconnect.accept(waiter::stopWaiting);
             try {
                 waiter.get();
@@ -195,7 +213,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
                 callbacks().execute(() -> delivered.completeExceptionally(closed));
             }
         });
-        if (answer instanceof WaitQueues.Waiter waiter) {
+        if (answer instanceof PendingCall waiter) {
             delivered.whenComplete((value, failure) -> waiter.stopWaiting());
         }
         return delivered;
@@ -219,6 +237,14 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
         return Counters.continueOn(callbacks(), counters.forEach(List.of(permit), Permit::giveBack));
     }
 
+    void settle(Permit permit, long actualCost) {
+        await(permit, () -> counters.settle(permit, actualCost));
+    }
+
+    CompletableFuture<Void> settleAsync(Permit permit, long actualCost) {
+        return Counters.continueOn(callbacks(), counters.settle(permit, actualCost));
+    }
+
     // A caller that has left gets nothing, and so pays nothing.
     private <T> void deliver(
             DefaultAcquisition acquisition, Function<DefaultAcquisition, T> result, CompletableFuture<T> to) {
@@ -238,7 +264,10 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
 
     private CompletableFuture<DefaultAcquisition> begin(List<Permit> permits) {
         Attempt.plan(permits);
-        return WaitQueues.mayWait(permits) ? queues.start(permits) : Attempt.start(counters, permits);
+        if (!WaitQueues.mayWait(permits)) {
+            return Attempt.start(counters, permits);
+        }
+        return PatientCalls.isPatient(permits) ? patientCalls.begin(permits) : queues.start(permits);
     }
 
     private void wake(CounterId counter) {

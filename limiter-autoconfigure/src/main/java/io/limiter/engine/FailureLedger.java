@@ -35,7 +35,7 @@ final class FailureLedger {
         ActiveLimit limit = refused.limit;
         Claim reading = refused.reading();
         Claim ledger = failures(limit, reading, refused.count.stamp());
-        CompletableFuture<Boolean> penalized = limit.settings().penalty().isZero()
+        CompletableFuture<Boolean> penalized = !limit.mayBlockKeys()
                 ? CompletableFuture.completedFuture(false)
                 : deadlines.ask(limit.strategy(), limit.penaltyCheck(reading)).thenApply(held -> {
                     // Another call may have started the penalty since this one was refused.

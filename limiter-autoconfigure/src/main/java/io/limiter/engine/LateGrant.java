@@ -32,17 +32,18 @@ final class LateGrant implements Permit.Grant {
     }
 
     @Override
-    public CompletableFuture<?> giveBack() {
+    public CompletableFuture<?> giveBack(long held, long kept) {
         if (permit.strategy().has(Trait.ATOMIC)) {
-            charge.thenAccept(granted -> granted.ifPresent(count -> counters.refund(permit, count.stamp())));
+            charge.thenAccept(
+                    granted -> granted.ifPresent(count -> counters.refund(permit, count.stamp(), held, kept)));
         }
         return Permit.DONE;
     }
 
     @Override
-    public CompletableFuture<?> confirm() {
-        charge.thenAccept(
-                granted -> granted.ifPresent(count -> FailureLedger.record(permit.limit, permit.claim, count.stamp())));
+    public CompletableFuture<?> confirm(long held) {
+        charge.thenAccept(granted -> granted.ifPresent(
+                count -> FailureLedger.record(permit.limit, permit.claim.withCost(held), count.stamp())));
         return Permit.DONE;
     }
 }

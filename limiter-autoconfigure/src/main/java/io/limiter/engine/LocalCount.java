@@ -64,7 +64,7 @@ final class LocalCount {
         long now = ticker.micros();
         claim = permit.claim;
         boolean othersRun = permit.provisional && (running > 0 || earlierRunning);
-        if (now < blockedUntil) {
+        if (now < blockedUntil && !permit.overdraws) {
             permit.awaitsOthers = othersRun;
             long wait = (blockedUntil - now + 999) / 1000;
             permit.count = new Count(false, 0, wait, Math.max(wait, read(now).resetMillis()), 0);
@@ -73,7 +73,10 @@ final class LocalCount {
         long cost = claim.cost();
         long weight = Math.max(cost, weigh(spent + cost) - weigh(spent));
 
-        Count count = counter.decide(othersRun ? limit.withoutNewPenalty(claim) : claim, weight, now);
+        Claim asked = othersRun || permit.isPatient() ? limit.withoutNewPenalty(claim) : claim;
+        Count count = permit.overdraws
+                ? counter.decide(limit.overdraft(claim), Math.min(weight, RateLimit.MOST_PERMITS), now)
+                : counter.decide(asked, weight, now);
         permit.count = count;
         permit.awaitsOthers = othersRun && !count.allowed();
         if (!count.allowed()) {
@@ -156,34 +159,44 @@ final class LocalCount {
         }
 
         @Override
-        public CompletableFuture<?> giveBack() {
-            Claim taken = permit.claim;
+        public CompletableFuture<?> giveBack(long held, long kept) {
+            Claim taken = permit.claim.withCost(held - kept);
+            long keptWeight = weightOf(kept);
             CompletableFuture<Count> repaid;
             synchronized (LocalCount.this) {
                 long now = ticker.micros();
-                repaid = end();
+                repaid = kept == 0 ? end() : repayment;
                 spent -= taken.cost();
-                counter.give(taken, weight, permit.count.stamp(), now);
+                counter.give(
+                        taken,
+                        weightOf(held) - keptWeight,
+                        Counter.stampPast(taken, permit.count.stamp(), keptWeight),
+                        now);
                 if (owedStamp != null) {
                     long before = owed.used(taken, now);
-                    owed.give(taken, taken.cost(), owedStamp, now);
+                    owed.give(taken, taken.cost(), Counter.stampPast(taken, owedStamp, kept), now);
                     repaid = owed.used(taken, now) < before ? repaid : null;
                 }
             }
-            return repaid == null || !limit.strategy().has(Trait.ATOMIC)
+            return repaid == null || owedStamp == null || !limit.strategy().has(Trait.ATOMIC)
                     ? Permit.DONE
                     : repaid.thenCompose(count -> limit.strategy().refund(taken, count.stamp()));
         }
 
         @Override
-        public CompletableFuture<?> confirm() {
+        public CompletableFuture<?> confirm(long held) {
             CompletableFuture<Count> repaid;
             synchronized (LocalCount.this) {
                 repaid = end();
             }
             return repaid == null
                     ? Permit.DONE
-                    : repaid.thenCompose(count -> FailureLedger.record(limit, permit.claim, count.stamp()));
+                    : repaid.thenCompose(
+                            count -> FailureLedger.record(limit, permit.claim.withCost(held), count.stamp()));
+        }
+
+        private long weightOf(long permits) {
+            return Counter.scaleUp(permits, weight, permit.claim.cost());
         }
 
         private @Nullable CompletableFuture<Count> end() {

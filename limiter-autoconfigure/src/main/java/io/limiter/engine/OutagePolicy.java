@@ -1,11 +1,14 @@
 package io.limiter.engine;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import io.limiter.Charge;
 import io.limiter.OnOutage;
 import io.limiter.RateLimit;
 import io.limiter.memory.KeyTable;
 import io.limiter.memory.Ticker;
 import io.limiter.spi.Count;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
@@ -19,8 +22,16 @@ import org.springframework.core.NestedExceptionUtils;
 final class OutagePolicy {
 
     private static final Count DENIED = new Count(false, 0, 1000, 1000, 0);
+    private static final int MOST_PAUSES = 10_000;
 
     private final KeyTable<KeyHistory> histories;
+
+    /** When the pauses end that this instance's calls were told of. Redis knows them too, unless it is out of reach. */
+    private final Cache<CounterId, Long> pauses = Caffeine.newBuilder()
+            .maximumSize(MOST_PAUSES)
+            .executor(Runnable::run)
+            .build();
+
     private final OnOutage byDefault;
     private final IntSupplier instances;
     private final Ticker ticker;
@@ -103,13 +114,27 @@ final class OutagePolicy {
         } else if (policy == OnOutage.DENY || overload) {
             permit.count = DENIED;
             return permit.allowed();
-        } else {
-            countLocally(permit, late);
+        } else if (!refuseIfPaused(permit)) {
+            countLocally(permit, late == null, late);
         }
         return true;
     }
 
+    /**
+     * Keeps a {@link Surcharge} that got no answer in memory, whatever the policy.
+     *
+     * @param owed false if Redis may have counted it
+     */
+    void overdraw(Permit permit, boolean owed) {
+        countLocally(permit, owed, null);
+    }
+
+    void pause(Permit permit, Duration duration) {
+        pauses.asMap().merge(permit.counter, ticker.micros() / 1000 + duration.toMillis(), Math::max);
+    }
+
     void forget(Permit permit) {
+        pauses.invalidate(permit.counter);
         histories.get(permit.claim, KeyHistory::new).forget();
     }
 
@@ -117,33 +142,42 @@ final class OutagePolicy {
         histories.clear();
     }
 
-    private void countLocally(Permit permit, @Nullable LateGrant late) {
+    private boolean refuseIfPaused(Permit permit) {
+        Long ends = pauses.getIfPresent(permit.counter);
+        long left = ends == null ? 0 : ends - ticker.micros() / 1000;
+        if (left > 0) {
+            permit.count = new Count(false, 0, left, left, 0);
+        }
+        return left > 0;
+    }
+
+    private void countLocally(Permit permit, boolean owed, @Nullable LateGrant late) {
         Permit.Grant taken =
-                histories.get(permit.claim, KeyHistory::new).decide(permit, late == null, instances.getAsInt(), ticker);
+                histories.get(permit.claim, KeyHistory::new).decide(permit, owed, instances.getAsInt(), ticker);
         pinIfExhausted(permit);
         if (taken == null) {
             return;
         }
-        if (late == null) {
+        if (owed) {
             debts.repayLater();
-        } else {
+        } else if (late != null) {
             late.chargeIfRefused(debts);
         }
         permit.hold(new Permit.Grant() {
             @Override
-            public CompletableFuture<?> giveBack() {
+            public CompletableFuture<?> giveBack(long held, long kept) {
                 if (late != null) {
-                    late.giveBack();
+                    late.giveBack(held, kept);
                 }
-                return announce(taken.giveBack());
+                return announce(taken.giveBack(held, kept));
             }
 
             @Override
-            public CompletableFuture<?> confirm() {
+            public CompletableFuture<?> confirm(long held) {
                 if (late != null) {
-                    late.confirm();
+                    late.confirm(held);
                 }
-                return announce(taken.confirm());
+                return announce(taken.confirm(held));
             }
 
             private CompletableFuture<?> announce(CompletableFuture<?> change) {

@@ -1,13 +1,18 @@
 package io.limiter.engine;
 
+import com.fasterxml.jackson.annotation.JsonValue;
 import io.limiter.Decision;
+import io.limiter.InvalidCallException;
 import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.limits.ActiveLimit;
 import io.limiter.limits.StrategyInvoker;
+import io.limiter.limits.Trait;
+import io.limiter.limits.Usage;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +26,9 @@ public final class Permit implements Decision {
     final ActiveLimit limit;
     final Claim claim;
     final CounterId counter;
+
+    /** Whether the caller will report the call's end. */
+    final boolean followed;
 
     /** Whether the permit is held until the call's outcome tells if it was a failure. See {@link FailureLedger}. */
     final boolean provisional;
@@ -44,27 +52,40 @@ public final class Permit implements Decision {
     @Nullable
     KeyHistory history;
 
+    /** Whether it is charged even where there is no room. See {@link Surcharge}. */
+    boolean overdraws;
+
+    /** How long the queues may hold it in this round. See {@link PatientCalls}. */
+    int roundMillis;
+
     private final PermitRequest request;
     private @Nullable Grant grant;
+
+    /** How much of the claim's cost the grant still holds. */
+    private long held;
+
+    private boolean settled;
 
     /** Permits that were taken, or may yet be. */
     @FunctionalInterface
     interface Grant {
 
-        CompletableFuture<?> giveBack();
+        /** Gives back all but the first {@code kept} of the permits that are still {@code held}. */
+        CompletableFuture<?> giveBack(long held, long kept);
 
         /** Hears that provisional permits stay charged. */
-        default CompletableFuture<?> confirm() {
+        default CompletableFuture<?> confirm(long held) {
             return DONE;
         }
     }
 
-    /** {@code followed} tells whether the caller will report the call's outcome. */
     Permit(PermitRequest request, ActiveLimit limit, Claim claim, boolean followed) {
         this.request = request;
         this.limit = limit;
         this.claim = claim;
         this.counter = CounterId.of(claim);
+        this.followed = followed;
+        this.held = claim.cost();
         this.provisional = followed && limit.tellsFailuresFromRunningCalls();
         if (!limit.isActive()) {
             count = untouched();
@@ -76,9 +97,16 @@ public final class Permit implements Decision {
         return request;
     }
 
-    /** The same request, for another attempt. */
+    /** What Jackson writes for a decision. */
+    @JsonValue
+    public Map<String, Object> toJson() {
+        return Usage.of(this);
+    }
+
+    /** The same request, for another attempt. An override may have changed its max since. */
     Permit again() {
-        Permit next = new Permit(request, limit, claim, provisional);
+        Permit next = new Permit(request, limit, limit.claim(request, claim.key()), followed);
+        next.roundMillis = roundMillis;
         next.step = step;
         return next;
     }
@@ -92,6 +120,16 @@ public final class Permit implements Decision {
         return claim.max() == 0 || claim.cost() > claim.capacity();
     }
 
+    /** How long an override still bans the key. 0 if none does. */
+    long banMillis() {
+        return claim.max() == 0 ? limit.banMillis(request, claim.key()) : 0;
+    }
+
+    /** Whether the caller's own wait applies, because the limit sets none. */
+    boolean isPatient() {
+        return !request.maxWait().isZero() && !limit.setsMaxWait();
+    }
+
     /** A claim on the same counter that any strategy can answer, and that takes nothing. */
     Claim reading() {
         return new Claim(claim.limit(), claim.key(), Math.max(1, claim.max()), 0);
@@ -103,20 +141,28 @@ public final class Permit implements Decision {
     }
 
     /** Decides from the answer to {@link #reading}. */
-    Permit decideFrom(Count held) {
-        if (isHopeless()) {
-            Count shown = claim.max() == 0 ? untouched() : held;
+    Permit decideFrom(Count read) {
+        long ban = banMillis();
+        if (ban > 0) {
+            count = new Count(false, 0, ban, ban, 0);
+        } else if (isHopeless()) {
+            Count shown = claim.max() == 0 ? untouched() : read;
             count = new Count(false, shown.remaining(), NEVER.toMillis(), shown.resetMillis(), 0);
         } else {
-            long wait = held.remaining() == 0 ? held.retryMillis() : held.resetMillis();
-            count = new Count(claim.cost() <= held.remaining(), held.remaining(), wait, held.resetMillis(), 0);
+            long wait = read.remaining() == 0 ? read.retryMillis() : read.resetMillis();
+            count = new Count(claim.cost() <= read.remaining(), read.remaining(), wait, read.resetMillis(), 0);
         }
         return this;
     }
 
     /** How long this may wait: for other calls to end, or else for its permits to return. */
     long patienceMillis(boolean forOthers) {
-        return (forOthers && provisional ? limit.outcomeWait() : claim.limit().maxWait()).toMillis();
+        return isPatient()
+                ? roundMillis
+                : (forOthers && provisional
+                                ? limit.outcomeWait()
+                                : claim.limit().maxWait())
+                        .toMillis();
     }
 
     long retryMillis() {
@@ -133,13 +179,44 @@ public final class Permit implements Decision {
         synchronized (this) {
             taken = grant;
             grant = null;
+            settled = true;
         }
-        return taken == null ? DONE : taken.giveBack();
+        return taken == null ? DONE : taken.giveBack(held, 0);
     }
 
-    CompletableFuture<?> keep() {
-        Grant taken = grant;
-        return provisional && taken != null ? taken.confirm() : DONE;
+    /** Throws {@link InvalidCallException} unless this can be the real cost. */
+    void checkSettles(long actual) {
+        if (!strategy().has(Trait.SETTLES)) {
+            throw new InvalidCallException(
+                    limit().name(), "strategy '" + limit().strategy() + "' cannot settle an actual cost");
+        }
+        if (actual < 0 || actual > RateLimit.MOST_PERMITS) {
+            throw new InvalidCallException(
+                    limit().name(), "the actual cost is " + actual + "; it must be from 0 to 10^15");
+        }
+    }
+
+    /** Replaces the claim's cost by the real one. Does nothing the second time, or once the permits are given back. */
+    synchronized CompletableFuture<?> settle(long actual, Counters counters) {
+        if (settled || !count.allowed() || !limit.isActive()) {
+            return DONE;
+        }
+        settled = true;
+        if (actual > held) {
+            Surcharge surcharge = new Surcharge(counters, this, actual - held, grant);
+            grant = surcharge;
+            return surcharge.charged();
+        }
+        if (actual == 0) {
+            return giveBack();
+        }
+        held = actual;
+        return grant == null || actual == claim.cost() ? DONE : grant.giveBack(claim.cost(), actual);
+    }
+
+    synchronized CompletableFuture<?> keep() {
+        settled |= provisional;
+        return provisional && grant != null ? grant.confirm(held) : DONE;
     }
 
     @Override

@@ -69,7 +69,7 @@ final class RefusalCache {
         return changes.get(stripe(counter));
     }
 
-    /** Refuses the call if one of its limits has just refused the same cost, and tells whether it did. */
+    /** Refuses the call if one of its limits bans the key or has just refused the same cost, and tells whether it did. */
     boolean refuse(List<Permit> permits, long now) {
         for (int i = 0; i < permits.size(); i++) {
             Permit permit = permits.get(i);
@@ -77,6 +77,12 @@ final class RefusalCache {
             if (fresh != null) {
                 permit.count = fresh.at(now);
                 permit.changesSeen = fresh.changes;
+            } else if (permit.banMillis() > 0
+                    && permit.limit.isActive()
+                    && !permit.limit().shadow()) {
+                permit.decideFrom(permit.untouched());
+            }
+            if (!permit.allowed()) {
                 // The other limits may call for a longer wait.
                 for (int other = 0; other < permits.size(); other++) {
                     if (other != i && permits.get(other).limit.isActive()) {

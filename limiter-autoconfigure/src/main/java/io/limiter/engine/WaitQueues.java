@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
@@ -52,7 +51,8 @@ final class WaitQueues {
     /** Whether any of these limits lets a call wait. */
     static boolean mayWait(List<Permit> permits) {
         for (int i = 0; i < permits.size(); i++) {
-            if (permits.get(i).provisional || !permits.get(i).limit().maxWait().isZero()) {
+            Permit permit = permits.get(i);
+            if (permit.provisional || !permit.limit().maxWait().isZero() || permit.isPatient()) {
                 return true;
             }
         }
@@ -112,7 +112,7 @@ final class WaitQueues {
     }
 
     /** A call that may wait, and its future answer. */
-    final class Waiter extends CompletableFuture<DefaultAcquisition> {
+    final class Waiter extends PendingCall {
 
         private final List<Permit> permits;
         private final long startedMillis = nowMillis();
@@ -126,7 +126,7 @@ final class WaitQueues {
             this.permits = permits;
         }
 
-        /** Refuses the call if it waits, now or later. A first answer that is still on its way stands. */
+        @Override
         void stopWaiting() {
             if (!isDone()) {
                 change(ended -> {
@@ -166,8 +166,9 @@ final class WaitQueues {
             boolean worthWaiting = !latest.allowed()
                     && latest.unavailable() == null
                     && latest.permits().stream()
-                            .allMatch(refusal -> waited + (refusal.awaitsOthers ? 1 : refusal.retryMillis())
-                                    <= refusal.patienceMillis(refusal.awaitsOthers));
+                            .allMatch(refusal -> !refusal.isHopeless()
+                                    && waited + (refusal.awaitsOthers ? 1 : refusal.retryMillis())
+                                            <= refusal.patienceMillis(refusal.awaitsOthers));
             if (!worthWaiting) {
                 end(ended);
             } else if (queue == null || refusalOf(latest, queue.refusal.counter) == null) {
@@ -378,7 +379,7 @@ final class WaitQueues {
             Permit here = find(answer.permits(), refusal.counter);
             if (here != null && here.allowed()) {
                 room = here.remaining();
-            } else if (here != null && answer.unavailable() == null) {
+            } else if (here != null && answer.unavailable() == null && !here.isHopeless()) {
                 refusal = here;
                 refusedAtMillis = nowMillis();
                 refusedAgain = true;

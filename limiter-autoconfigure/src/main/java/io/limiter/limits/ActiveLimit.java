@@ -11,7 +11,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -27,17 +26,30 @@ public final class ActiveLimit {
     private final RateLimit bottomless;
     private final RateLimit overdraft;
     private final StrategyInvoker invoker;
+    private final OverrideTable overrides;
     private final boolean active;
+    private final boolean setsMaxWait;
     private final Duration outcomeWait;
     private final Map<String, Long> plans = new HashMap<>();
     private final AtomicBoolean warnedOfKey = new AtomicBoolean();
     private final AtomicBoolean warnedOfPlan = new AtomicBoolean();
 
-    ActiveLimit(RateLimit settings, StrategyInvoker invoker, boolean limiting, boolean maxWaitIsSet) {
+    ActiveLimit(
+            RateLimit settings,
+            StrategyInvoker invoker,
+            OverrideTable overrides,
+            boolean limiting,
+            boolean maxWaitIsSet) {
         this.invoker = invoker;
-        this.limit = settings.toBuilder().strategy(invoker.name()).build();
+        this.overrides = overrides;
+        // Prefetched permits would pass a provider's pause.
+        this.limit = settings.toBuilder()
+                .strategy(invoker.name())
+                .prefetch(settings.prefetch() && !settings.outbound())
+                .build();
         this.active = limiting && limit.enabled();
-        this.outcomeWait = maxWaitIsSet || !limit.maxWait().isZero() ? limit.maxWait() : OUTCOME_WAIT;
+        this.setsMaxWait = maxWaitIsSet || !limit.maxWait().isZero();
+        this.outcomeWait = setsMaxWait ? limit.maxWait() : OUTCOME_WAIT;
         // A strategy starts no penalty for a call that could wait for its permit.
         this.withoutNewPenalty = limit.penalty().isZero()
                 ? limit
@@ -46,7 +58,8 @@ public final class ActiveLimit {
                 .burst(invoker.has(Trait.BURST) ? Long.valueOf(RateLimit.MOST_PERMITS) : null)
                 .prefetch(false)
                 .build();
-        this.overdraft = bottomless.toBuilder().penalty(Duration.ZERO).build();
+        this.overdraft =
+                bottomless.toBuilder().penalty(Duration.ZERO).outbound(false).build();
         limit.plans().forEach((plan, max) -> {
             Long other = plans.put(Names.relaxed(plan), max);
             require(other == null || other.equals(max), "Plan '" + plan + "' is given twice.", "Keep one spelling.");
@@ -77,6 +90,24 @@ public final class ActiveLimit {
         return outcomeWait;
     }
 
+    /** Whether its {@code max-wait} was given, even as zero. */
+    public boolean setsMaxWait() {
+        return setsMaxWait;
+    }
+
+    /** Whether a key can be refused although it has room: by a penalty, or by its provider's pause. */
+    public boolean mayBlockKeys() {
+        return limit.outbound() || !limit.penalty().isZero();
+    }
+
+    /** Throws {@link InvalidLimitException} unless an estimate can be replaced by the real cost. */
+    public void checkSettles() {
+        require(
+                invoker.has(Trait.SETTLES),
+                "Strategy '" + invoker.name() + "' cannot settle an actualCost.",
+                "Use fixed-window, sliding-window, sliding-log or token-bucket.");
+    }
+
     /** Checks a request, and puts it in a strategy's terms. */
     public Claim claim(PermitRequest request) {
         if (request.cost() < 0) {
@@ -92,7 +123,30 @@ public final class ActiveLimit {
         if (key.equals(Keys.NONE) && !"".equals(request.key()) && warnedOfKey.compareAndSet(false, true)) {
             LOG.warn("Limit '" + limit.name() + "' got a null or blank key. All such calls share one counter.");
         }
-        return new Claim(limit, key, maxFor(request), request.cost());
+        Long max = request.max();
+        if (max != null && (max < 0 || max > RateLimit.MOST_PERMITS)) {
+            throw new InvalidCallException(
+                    limit.name(), "the max for this call (maxFrom) is " + max + "; it must be from 0 to 10^15");
+        }
+        return claim(request, key);
+    }
+
+    /** The claim of a checked request whose key is already in its stored form, under the overrides of this moment. */
+    public Claim claim(PermitRequest request, String key) {
+        return new Claim(limit, key, maxFor(request, key), request.cost());
+    }
+
+    /** How long the ban lasts that gave this request a max of 0. It is 0 if that max is no ban, and so has no end. */
+    public long banMillis(PermitRequest request, String key) {
+        ActiveOverride ban = overrides.find(limit.name(), key);
+        Long own = ownMax(request);
+        if (ban == null && own == null) {
+            ban = overrides.find(limit.name(), OverrideTable.WHOLE_LIMIT);
+        }
+        if (ban != null && ban.max() == 0) {
+            return ban.millisLeft();
+        }
+        return maxFor(request, key) == 0 ? 0 : 1; // If it is no longer 0, the ban has just ended.
     }
 
     /** The same claim, which a running penalty refuses but which starts none. */
@@ -105,7 +159,7 @@ public final class ActiveLimit {
         return unbounded(overdraft, claim);
     }
 
-    /** A claim on the same counter to which a built-in strategy answers that nothing is left only during a penalty. */
+    /** A claim to which a built-in strategy answers that nothing is left only during a penalty or a pause. */
     public Claim penaltyCheck(Claim claim) {
         return unbounded(bottomless, claim.withCost(0));
     }
@@ -116,21 +170,25 @@ public final class ActiveLimit {
         return new Claim(variant, claim.key(), max, claim.cost());
     }
 
-    private long maxFor(PermitRequest request) {
-        Long max = request.max();
-        if (max == null) {
-            return maxOfPlan(request.plan());
+    private long maxFor(PermitRequest request, String key) {
+        ActiveOverride override = overrides.find(limit.name(), key);
+        if (override == null) {
+            Long own = ownMax(request);
+            if (own != null) {
+                return own;
+            }
+            override = overrides.find(limit.name(), OverrideTable.WHOLE_LIMIT);
         }
-        if (max < 0 || max > RateLimit.MOST_PERMITS) {
-            throw new InvalidCallException(
-                    limit.name(), "the max for this call (maxFrom) is " + max + "; it must be from 0 to 10^15");
-        }
-        return max;
+        return override == null ? limit.max() : override.max();
     }
 
-    private long maxOfPlan(@Nullable String plan) {
+    private @Nullable Long ownMax(PermitRequest request) {
+        return request.max() != null ? request.max() : maxOfPlan(request.plan());
+    }
+
+    private @Nullable Long maxOfPlan(@Nullable String plan) {
         if (plan == null || plan.isBlank()) {
-            return limit.max();
+            return null;
         }
         Long max = limit.plans().get(plan);
         if (max == null) {
@@ -140,7 +198,18 @@ public final class ActiveLimit {
             LOG.warn("Limit '" + limit.name() + "' has no plan '" + Keys.encode(plan) + "', so its base max applies. "
                     + "Plans are set under limiter.limits." + limit.name() + ".plans.");
         }
-        return max == null ? limit.max() : max;
+        return max;
+    }
+
+    /** Throws {@link InvalidLimitException} if the limit cannot work under this max. */
+    void checkMax(long max) {
+        Long burst = limit.burst();
+        require(
+                burst == null
+                        || max == 0
+                        || (double) burst / max * limit.window().length().toMillis() <= Window.LONGEST.toMillis(),
+                "A burst of " + burst + " would take more than 3650 days to refill.",
+                "Lower burst, or raise max.");
     }
 
     private void checkSupport() {
@@ -166,21 +235,12 @@ public final class ActiveLimit {
                 !limit.prefetch() || limit.penalty().isZero(),
                 "Prefetched permits would pass a penalty.",
                 "Remove prefetch or penalty.");
-        Long burst = limit.burst();
-        if (burst != null) {
-            require(
-                    invoker.has(Trait.BURST),
-                    strategy + " has no burst.",
-                    "Set strategy to token-bucket, or remove burst.");
-            long slowest = Stream.concat(Stream.of(limit.max()), plans.values().stream())
-                    .filter(max -> max > 0)
-                    .min(Long::compare)
-                    .orElse(burst);
-            require(
-                    (double) burst / slowest * limit.window().length().toMillis() <= Window.LONGEST.toMillis(),
-                    "A burst of " + burst + " would take more than 3650 days to refill.",
-                    "Lower burst, or raise max.");
-        }
+        require(
+                invoker.has(Trait.BURST) || limit.burst() == null,
+                strategy + " has no burst.",
+                "Set strategy to token-bucket, or remove burst.");
+        checkMax(limit.max());
+        plans.values().forEach(this::checkMax);
     }
 
     private static void require(boolean condition, String problem, String remedy) {

@@ -21,6 +21,7 @@ public final class LimitRegistry {
 
     private final Map<String, ActiveLimit> byName = new ConcurrentHashMap<>();
     private final Map<String, Set<String>> byRelaxedName = new ConcurrentHashMap<>();
+    private final OverrideTable overrides = new OverrideTable();
     private final Strategies strategies;
     private final boolean limiting;
 
@@ -39,6 +40,11 @@ public final class LimitRegistry {
     public ActiveLimit get(String name) {
         ActiveLimit limit = byName.get(name);
         return limit != null ? limit : findRelaxed(name);
+    }
+
+    /** The overrides that these limits obey. */
+    public OverrideTable overrides() {
+        return overrides;
     }
 
     /** All limits, by name. */
@@ -65,7 +71,7 @@ public final class LimitRegistry {
 
     /** {@code maxWaitIsSet} tells a max-wait that was set to zero from one that was left out. */
     ActiveLimit check(RateLimit limit, boolean maxWaitIsSet) {
-        return new ActiveLimit(limit, strategies.invoker(limit.strategy()), limiting, maxWaitIsSet);
+        return new ActiveLimit(limit, strategies.invoker(limit.strategy()), overrides, limiting, maxWaitIsSet);
     }
 
     /** Puts limits in force, each in place of the one of its name, and removes others. */

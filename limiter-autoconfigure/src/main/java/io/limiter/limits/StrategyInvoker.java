@@ -4,6 +4,7 @@ import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.spi.CounterStrategy;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -67,6 +68,10 @@ public final class StrategyInvoker {
 
     public CompletableFuture<?> refund(Claim claim, long stamp) {
         return call(calls, () -> ((AtomicCounterStrategy) strategy).refund(claim, stamp));
+    }
+
+    public CompletableFuture<?> pause(Claim claim, Duration duration) {
+        return call(calls, () -> strategy.pause(claim, duration));
     }
 
     public CompletableFuture<?> reset(Claim claim) {

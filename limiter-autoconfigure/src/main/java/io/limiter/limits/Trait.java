@@ -10,6 +10,8 @@ import java.util.Set;
 public enum Trait {
     /** It charges nothing for a refusal, gives permits back, and applies a penalty. */
     ATOMIC,
+    /** It replaces an estimate by the real cost, even beyond the max. */
+    SETTLES,
     /** It counts by calendar days and months. */
     CALENDAR,
     /** Its permits can be taken in blocks and spent in memory. */
@@ -22,10 +24,10 @@ public enum Trait {
     RETURNS_EVENLY;
 
     private static final Map<String, Set<Trait>> BUILT_IN = Map.of(
-            "fixed-window", EnumSet.of(ATOMIC, CALENDAR, PREFETCH, RETURNS_TOGETHER),
-            "sliding-window", EnumSet.of(ATOMIC, RETURNS_EVENLY),
-            "sliding-log", EnumSet.of(ATOMIC),
-            "token-bucket", EnumSet.of(ATOMIC, BURST, RETURNS_EVENLY),
+            "fixed-window", EnumSet.of(ATOMIC, SETTLES, CALENDAR, PREFETCH, RETURNS_TOGETHER),
+            "sliding-window", EnumSet.of(ATOMIC, SETTLES, RETURNS_EVENLY),
+            "sliding-log", EnumSet.of(ATOMIC, SETTLES),
+            "token-bucket", EnumSet.of(ATOMIC, SETTLES, BURST, RETURNS_EVENLY),
             "ttl-repair", EnumSet.of(RETURNS_TOGETHER),
             "time-bucket", EnumSet.of(RETURNS_TOGETHER));
 
@@ -46,6 +48,7 @@ public enum Trait {
         if (!builtIn) {
             traits.add(BURST);
             traits.remove(ATOMIC);
+            traits.remove(SETTLES);
             if (strategy instanceof AtomicCounterStrategy) {
                 traits.add(ATOMIC);
             }

@@ -6,7 +6,7 @@ import io.limiter.spi.Count;
 import java.math.BigInteger;
 
 /**
- * One key's count under one algorithm, with its penalty. Each subclass answers as the Lua file of its name does. Times
+ * One key's count under one algorithm, with its penalty or pause. Each subclass answers as the Lua file of its name does. Times
  * are epoch microseconds. It is not thread-safe.
  */
 public abstract sealed class Counter permits FixedWindow, SlidingWindow, SlidingLog, TokenBucket {
@@ -36,6 +36,14 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
     /** Whether two versions of a limit use the same counters. Another window or strategy starts fresh ones. */
     public static boolean isShared(RateLimit one, RateLimit other) {
         return one.window().equals(other.window()) && one.strategy().equals(other.strategy());
+    }
+
+    /**
+     * The stamp for giving back all but the first {@code kept} permits of a grant. A bucket regains permits in the order
+     * in which they were taken, so it starts on the rest that much later.
+     */
+    public static long stampPast(Claim claim, long stamp, long kept) {
+        return claim.limit().strategy().equals("token-bucket") ? stamp + TokenBucket.refillMicros(claim, kept) : stamp;
     }
 
     /** The permits in use. It can be above the capacity. */
@@ -68,7 +76,7 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
     public final Count decide(Claim claim, long permits, long now) {
         long nowMillis = now / 1000;
         long penalty = claim.limit().penalty().toMillis();
-        long penaltyLeft = penalty == 0 ? 0 : Math.max(0, penaltyEndsMillis - nowMillis);
+        long penaltyLeft = penalty == 0 && !claim.limit().outbound() ? 0 : Math.max(0, penaltyEndsMillis - nowMillis);
         long room = Math.max(0, claim.capacity() - used(claim, now));
         boolean fits = claim.cost() <= room;
         long stamp = idleStamp(claim, now);
@@ -98,6 +106,10 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
     /** {@code a * b / c} rounded up, exactly. A result too large to matter is capped. */
     public static long scaleUp(long a, long b, long c) {
         return divide(a, b, c, c - 1);
+    }
+
+    final void pauseUntil(long millis) {
+        penaltyEndsMillis = Math.max(penaltyEndsMillis, millis);
     }
 
     final boolean counts(RateLimit limit) {

@@ -69,6 +69,13 @@ public final class MemoryStore implements AtomicCounterStrategy {
     }
 
     @Override
+    public synchronized CompletionStage<?> pause(Claim claim, Duration duration) {
+        long now = ticker.micros();
+        counter(claim).pauseUntil(now / 1000 + duration.toMillis());
+        return CompletableFuture.completedFuture(decide(claim.withCost(0), 0, now));
+    }
+
+    @Override
     public synchronized CompletionStage<?> reset(Claim claim) {
         table.get(claim, Held::new).counter = null;
         return CompletableFuture.completedFuture(null);
@@ -80,6 +87,11 @@ public final class MemoryStore implements AtomicCounterStrategy {
             @Override
             public CompletionStage<Count> acquire(Claim claim) {
                 return CompletableFuture.completedFuture(increment(claim));
+            }
+
+            @Override
+            public CompletionStage<?> pause(Claim claim, Duration duration) {
+                return MemoryStore.this.pause(claim, duration);
             }
 
             @Override
@@ -113,7 +125,7 @@ public final class MemoryStore implements AtomicCounterStrategy {
             return count;
         }
         counter(claim).take(claim, count.remaining(), now);
-        return Count.inWindow(false, 0, count.resetMillis(), 0);
+        return new Count(false, 0, count.retryMillis(), count.resetMillis(), 0);
     }
 
     private Count decide(Claim claim, long permits, long now) {

@@ -65,7 +65,8 @@ final class TokenBucket extends Counter {
         return scale(Math.max(0, micros), claim.max(), windowMillis() * 1000);
     }
 
-    private long refillMicros(Claim claim, long permits) {
-        return Math.min(CENTURY_MICROS, scaleUp(permits, windowMillis() * 1000, claim.max()));
+    static long refillMicros(Claim claim, long permits) {
+        long window = claim.limit().window().length().toMillis() * 1000;
+        return Math.min(CENTURY_MICROS, scaleUp(permits, window, claim.max()));
     }
 }

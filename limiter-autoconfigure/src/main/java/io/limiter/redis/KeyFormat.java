@@ -56,7 +56,7 @@ final class KeyFormat {
 
     /** The start of the keys that only test Redis. */
     String probePrefix() {
-        return root + segment(PROBE, LONGEST_LIMIT) + ":";
+        return root + limitSegment(PROBE) + ":";
     }
 
     static char letter(RateLimit limit) {
@@ -71,15 +71,31 @@ final class KeyFormat {
         return counter + ":p";
     }
 
+    /** No bucket's number has a tilde, whereas a penalty's ending could be one. */
+    String plainPause(Claim claim) {
+        return counter(claim) + ":~";
+    }
+
+    /** A key that belongs to no caller. All such keys share a slot. */
+    String shared(String name) {
+        return root + name + ":{~}";
+    }
+
+    static String limitSegment(String limit) {
+        return segment(limit, LONGEST_LIMIT);
+    }
+
     static String bucket(String counter, long number) {
         return counter + ":" + Long.toString(number, Character.MAX_RADIX);
     }
 
-    @SuppressWarnings("ReferenceEquality") // A changed limit is a new object, and equals would cost more than the rest.
+    @SuppressWarnings("ReferenceEquality") // The variants of a limit share its window, and equals would cost more.
     private String stem(RateLimit limit) {
         Stem stem = stems.get(limit.name());
-        if (stem == null || stem.limit != limit) {
-            String name = segment(limit.name(), LONGEST_LIMIT);
+        if (stem == null
+                || stem.limit.window() != limit.window()
+                || !stem.limit.strategy().equals(limit.strategy())) {
+            String name = limitSegment(limit.name());
             stem = new Stem(limit, root + name + ":" + letter(limit) + limit.window() + ":{");
             stems.put(limit.name(), stem);
         }

@@ -8,6 +8,7 @@ import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import io.limiter.spi.CounterStrategy;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What the strategies of plain commands share: a counter that every call increments, refused or not. */
 abstract class PlainStrategy implements CounterStrategy {
+
+    static final long NO_TTL = -1;
 
     final KeyFormat keys;
     private final PipelinedClient client;
@@ -27,10 +30,37 @@ abstract class PlainStrategy implements CounterStrategy {
     /** The key that counts for this claim now. */
     abstract String key(Claim claim);
 
+    /** Counts the claim, whether or not its key is paused. */
+    abstract CompletableFuture<Count> count(Claim claim);
+
+    // The two questions leave together, so they share a round trip.
+    @Override
+    public final CompletionStage<Count> acquire(Claim claim) {
+        return claim.limit().outbound()
+                ? count(claim).thenCombine(pauseMillis(claim), (count, pause) -> paused(claim, count, pause))
+                : count(claim);
+    }
+
+    @Override
+    public final CompletionStage<?> pause(Claim claim, Duration duration) {
+        String key = keys.plainPause(claim);
+        long millis = duration.toMillis();
+        return pauseMillis(claim)
+                .thenCompose(left -> left >= millis
+                        ? CompletableFuture.completedFuture(null)
+                        : send(
+                                Delivery.URGENT,
+                                claim,
+                                key,
+                                Command.of("INCRBY", key, 1),
+                                Command.of("PEXPIRE", key, millis)));
+    }
+
     @Override
     public final CompletionStage<?> reset(Claim claim) {
-        String key = key(claim);
-        return send(Delivery.URGENT, claim, key, Command.of("DEL", key));
+        return claim.limit().outbound()
+                ? CompletableFuture.allOf(delete(claim, key(claim)), delete(claim, keys.plainPause(claim)))
+                : delete(claim, key(claim));
     }
 
     @Override
@@ -62,6 +92,33 @@ abstract class PlainStrategy implements CounterStrategy {
     final CompletableFuture<List<@Nullable Object>> send(
             Delivery delivery, Claim claim, String key, Command... commands) {
         return client.submit(new ClaimOperation(delivery, claim, key, List.of(commands), () -> probe(claim)));
+    }
+
+    private CompletableFuture<?> delete(Claim claim, String key) {
+        return send(Delivery.URGENT, claim, key, Command.of("DEL", key));
+    }
+
+    // A pause is its key's TTL. If Redis fails, the count's own failure says so.
+    private CompletableFuture<Long> pauseMillis(Claim claim) {
+        String key = keys.plainPause(claim);
+        return send(Delivery.NORMAL, claim, key, Command.of("PTTL", key)).handle((replies, failure) -> {
+            long left = failure == null && replies.get(0) instanceof Long ttl ? ttl : 0;
+            if (left == NO_TTL) {
+                delete(claim, key);
+            }
+            return left;
+        });
+    }
+
+    private static Count paused(Claim claim, Count count, long millis) {
+        return millis <= 0
+                ? count
+                : new Count(
+                        claim.cost() == 0,
+                        0,
+                        Math.max(millis, count.retryMillis()),
+                        Math.max(millis, count.resetMillis()),
+                        0);
     }
 
     private List<Command> probe(Claim claim) {

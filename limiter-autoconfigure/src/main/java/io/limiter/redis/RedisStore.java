@@ -23,6 +23,8 @@ public final class RedisStore {
     public static final List<String> PLAIN = List.of("ttl-repair", "time-bucket");
 
     private final List<ClientListener> listeners = new CopyOnWriteArrayList<>();
+    private final KeyFormat keys;
+    private final Duration timeout;
     private final FaultLog log;
     private final PipelinedClient client;
     private final ScriptStrategy atomic;
@@ -41,7 +43,8 @@ public final class RedisStore {
     }
 
     RedisStore(Supplier<RedisConnectionFactory> factory, Settings settings, Scripts scripts) {
-        KeyFormat keys = new KeyFormat(settings.keyPrefix(), settings.application());
+        this.keys = new KeyFormat(settings.keyPrefix(), settings.application());
+        this.timeout = settings.timeout();
         this.log = new FaultLog(new Remedies(settings.keyPrefix()));
         this.client = new PipelinedClient(
                 factory, new PipelinedClient.Settings(settings.timeout(), keys.probePrefix()), new Events());
@@ -79,6 +82,14 @@ public final class RedisStore {
     /** Whether calls to some node are no longer waiting for it. */
     public boolean isBreakerOpen() {
         return log.has(Fault.Type.UNAVAILABLE);
+    }
+
+    KeyFormat keys() {
+        return keys;
+    }
+
+    Duration timeout() {
+        return timeout;
     }
 
     private final class Events implements ClientListener {

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import io.limiter.RateLimit;
 import io.limiter.Window;
+import io.limiter.redis.ScriptOperation.Action;
 import io.limiter.redis.client.Command;
 import io.limiter.spi.Claim;
 import java.nio.ByteBuffer;
@@ -25,7 +26,7 @@ final class ScriptArguments {
 
     private static final class Step {
 
-        private final char action;
+        private final Action action;
         private final boolean stacked;
         private final int limit;
         private final int firstKey;
@@ -34,7 +35,7 @@ final class ScriptArguments {
         private final long number;
         private int lastKey;
 
-        Step(char action, boolean stacked, int limit, int key, int penaltyKey, long cost, long number) {
+        Step(Action action, boolean stacked, int limit, int key, int penaltyKey, long cost, long number) {
             this.action = action;
             this.stacked = stacked;
             this.limit = limit;
@@ -48,8 +49,8 @@ final class ScriptArguments {
         /** Whether the next step is this one again, for the next key. */
         boolean extendsTo(Step next) {
             return next.firstKey == lastKey + 1
-                    && action == 't'
-                    && next.action == 't'
+                    && action == Action.TAKE
+                    && next.action == Action.TAKE
                     && !stacked
                     && penaltyKey + next.penaltyKey == 0
                     && limit == next.limit
@@ -60,19 +61,6 @@ final class ScriptArguments {
 
     ScriptArguments(int expectedKeys) {
         keys = new LinkedHashMap<>(2 * expectedKeys);
-    }
-
-    /** Takes the cost for so many equal calls. A {@code stacked} step belongs to the same call as the one before. */
-    void take(Claim claim, String key, int calls, boolean stacked) {
-        add('t', stacked, claim, key, calls);
-    }
-
-    void look(Claim claim, String key, int calls, boolean stacked) {
-        add('l', stacked, claim, key, calls);
-    }
-
-    void refund(Claim claim, String key, long stamp) {
-        add('r', false, claim, key, stamp);
     }
 
     /** {@code loaded} holds the hashes of the scripts that the node is known to have, and is added to. */
@@ -97,9 +85,11 @@ final class ScriptArguments {
         return new Command(known ? "EVALSHA" : "EVAL", arguments);
     }
 
-    private void add(char action, boolean stacked, Claim claim, String key, long number) {
+    /** Adds a step. A {@code stacked} one belongs to the same call as the one before. */
+    void add(Action action, boolean stacked, Claim claim, String key, long number) {
         int counter = keyNumber(key);
-        int penalty = action == 'r' || claim.limit().penalty().isZero() ? 0 : keyNumber(KeyFormat.penalty(key));
+        boolean mayBlock = claim.limit().outbound() || !claim.limit().penalty().isZero();
+        int penalty = mayBlock && action != Action.REFUND ? keyNumber(KeyFormat.penalty(key)) : 0;
         Step step = new Step(action, stacked, limitNumber(claim), counter, penalty, claim.cost(), number);
         if (!steps.isEmpty() && steps.get(steps.size() - 1).extendsTo(step)) {
             steps.get(steps.size() - 1).lastKey++;
@@ -125,7 +115,7 @@ final class ScriptArguments {
     }
 
     private static void putStep(ByteBuffer request, Step step) {
-        request.put((byte) step.action)
+        request.put((byte) step.action.letter)
                 .put((byte) (step.stacked ? 1 : 0))
                 .putShort((short) step.limit)
                 .putShort((short) step.firstKey)

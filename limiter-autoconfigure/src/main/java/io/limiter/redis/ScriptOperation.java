@@ -8,9 +8,8 @@ import io.limiter.spi.Count;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** Claims that the script takes all or none of, or one claim that it gives back. */
+/** Claims that the script takes all or none of, or one claim whose counter it changes. */
 final class ScriptOperation extends Operation<List<Count>> {
 
     private static final int LOG_WEIGHT = 8;
@@ -18,23 +17,46 @@ final class ScriptOperation extends Operation<List<Count>> {
 
     private final List<Claim> claims;
     private final List<String> keys;
-    private final @Nullable Long refundStamp;
+    private final Action action;
+    private final long number;
     private final int weight;
     private final KeyFormat format;
     private final Scripts scripts;
 
-    ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims, @Nullable Long refundStamp) {
-        super(refundStamp == null ? Delivery.NORMAL : Delivery.DURABLE);
+    /** What the script does, with the letter by which {@code batch.lua} knows it. */
+    enum Action {
+        TAKE('t', Delivery.NORMAL),
+        LOOK('l', Delivery.NORMAL),
+        REFUND('r', Delivery.DURABLE),
+        PAUSE('p', Delivery.URGENT);
+
+        final char letter;
+        private final Delivery delivery;
+
+        Action(char letter, Delivery delivery) {
+            this.letter = letter;
+            this.delivery = delivery;
+        }
+    }
+
+    ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims) {
+        this(format, scripts, claims, Action.TAKE, 0);
+    }
+
+    /** {@code number} is a grant's stamp, or a pause's milliseconds. */
+    ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims, Action action, long number) {
+        super(action.delivery);
         this.format = format;
         this.scripts = scripts;
         this.claims = claims;
         this.keys = new ArrayList<>(claims.size());
-        this.refundStamp = refundStamp;
+        this.action = action;
+        this.number = number;
         int total = 0;
         for (Claim claim : claims) {
             keys.add(format.counter(claim));
             boolean log = claim.limit().strategy().equals("sliding-log");
-            total += !log ? 1 : refundStamp == null ? LOG_WEIGHT : LOG_REFUND_WEIGHT;
+            total += !log ? 1 : action == Action.REFUND ? LOG_REFUND_WEIGHT : LOG_WEIGHT;
         }
         this.weight = total;
     }
@@ -48,14 +70,17 @@ final class ScriptOperation extends Operation<List<Count>> {
         return keys;
     }
 
-    @Nullable
-    Long refundStamp() {
-        return refundStamp;
+    Action action() {
+        return action;
+    }
+
+    long number() {
+        return number;
     }
 
     /** Whether the two make the same claims, and their answers would differ only in what remains. */
     boolean mergesWith(ScriptOperation other) {
-        boolean merges = claims.size() == other.claims.size() && refundStamp == null && other.refundStamp == null;
+        boolean merges = claims.size() == other.claims.size() && action == Action.TAKE && other.action == Action.TAKE;
         for (int i = 0; merges && i < claims.size(); i++) {
             merges = merge(claims.get(i), other.claims.get(i));
         }
@@ -96,7 +121,7 @@ final class ScriptOperation extends Operation<List<Count>> {
 
     @Override
     protected List<Command> probe() {
-        return new ScriptOperation(format, scripts, List.of(KeyFormat.probe(claims.get(0))), null)
+        return new ScriptOperation(format, scripts, List.of(KeyFormat.probe(claims.get(0))))
                 .newRequest()
                 .commands(new HashSet<>());
     }

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import static java.util.Objects.requireNonNull;
 
+import io.limiter.redis.ScriptOperation.Action;
 import io.limiter.redis.client.Command;
 import io.limiter.redis.client.Operation;
 import io.limiter.redis.client.Request;
@@ -71,17 +72,16 @@ final class ScriptRequest implements Request {
         for (Run run : runs) {
             List<Claim> claims = run.operation.claims();
             List<String> keys = run.operation.keys();
-            Long stamp = run.operation.refundStamp();
-            if (stamp != null) {
-                arguments.refund(claims.get(0), keys.get(0), stamp);
+            if (run.operation.action() != Action.TAKE) {
+                arguments.add(run.operation.action(), false, claims.get(0), keys.get(0), run.operation.number());
                 continue;
             }
             // All or none: the first claim is taken once the others are seen to have room, and they follow it.
             for (int i = 1; i < claims.size(); i++) {
-                arguments.look(claims.get(i), keys.get(i), run.calls, i > 1);
+                arguments.add(Action.LOOK, i > 1, claims.get(i), keys.get(i), run.calls);
             }
             for (int i = 0; i < claims.size(); i++) {
-                arguments.take(claims.get(i), keys.get(i), run.calls, claims.size() > 1);
+                arguments.add(Action.TAKE, claims.size() > 1, claims.get(i), keys.get(i), run.calls);
             }
         }
         return List.of(arguments.command(scripts, loaded));
@@ -94,7 +94,7 @@ final class ScriptRequest implements Request {
         int unanswered = 0;
         for (Run run : runs) {
             Count[] counts = new Count
-                    [run.operation.refundStamp() == null
+                    [run.operation.action() == Action.TAKE
                             ? run.operation.claims().size()
                             : 0];
             int looks = run.operation.claims().size() - 1;

@@ -1,11 +1,13 @@
 package io.limiter.redis;
 
+import io.limiter.redis.ScriptOperation.Action;
 import io.limiter.redis.client.Command;
 import io.limiter.redis.client.Operation;
 import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 
@@ -32,12 +34,17 @@ final class ScriptStrategy implements AtomicCounterStrategy {
 
     @Override
     public CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
-        return client.submit(new ScriptOperation(keys, scripts, claims, null));
+        return client.submit(new ScriptOperation(keys, scripts, claims));
     }
 
     @Override
     public CompletionStage<?> refund(Claim claim, long stamp) {
-        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), stamp));
+        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), Action.REFUND, stamp));
+    }
+
+    @Override
+    public CompletionStage<?> pause(Claim claim, Duration duration) {
+        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), Action.PAUSE, duration.toMillis()));
     }
 
     @Override
@@ -48,7 +55,7 @@ final class ScriptStrategy implements AtomicCounterStrategy {
                 claim,
                 counter,
                 List.of(Command.of("EVAL", DELETE, 2, counter, KeyFormat.penalty(counter))),
-                () -> new ScriptOperation(keys, scripts, List.of(claim), null).probe()));
+                () -> new ScriptOperation(keys, scripts, List.of(claim)).probe()));
     }
 
     @Override

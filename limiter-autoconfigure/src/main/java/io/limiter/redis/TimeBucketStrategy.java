@@ -4,7 +4,7 @@ import io.limiter.redis.client.Command;
 import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
-import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Puts the window's number in the key, by this instance's clock. A lost expiry cannot lock anyone out, since the next
@@ -26,7 +26,7 @@ final class TimeBucketStrategy extends PlainStrategy {
     }
 
     @Override
-    public CompletionStage<Count> acquire(Claim claim) {
+    CompletableFuture<Count> count(Claim claim) {
         long now = System.currentTimeMillis();
         long window = claim.limit().window().length().toMillis();
         long left = window - now % window;

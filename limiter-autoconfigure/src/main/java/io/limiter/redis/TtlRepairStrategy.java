@@ -5,15 +5,13 @@ import io.limiter.redis.client.Operation.Delivery;
 import io.limiter.redis.client.PipelinedClient;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
-import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Increments, and looks at the TTL on every call. A key without one is new, or lost its expiry to a crash or a cut
  * connection; either way it gets one now.
  */
 final class TtlRepairStrategy extends PlainStrategy {
-
-    private static final long NO_TTL = -1;
 
     TtlRepairStrategy(KeyFormat keys, PipelinedClient client) {
         super(keys, client);
@@ -25,7 +23,7 @@ final class TtlRepairStrategy extends PlainStrategy {
     }
 
     @Override
-    public CompletionStage<Count> acquire(Claim claim) {
+    CompletableFuture<Count> count(Claim claim) {
         String key = key(claim);
         long window = claim.limit().window().length().toMillis();
         return increment(claim, key, Command.of("PTTL", key)).thenApply(counted -> {

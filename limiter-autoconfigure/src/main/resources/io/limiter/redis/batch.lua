@@ -7,6 +7,7 @@
 --   t  take the cost for `number` equal calls. A stacked step takes it only for those that the steps before had room for.
 --   l  look how many of them there is room for, and take nothing
 --   r  refund the cost; `number` is its stamp
+--   p  pause the key for `number` milliseconds, unless its penalty lasts longer
 -- The reply has, for each key of each t and l: how many calls fit, remaining, retry, reset, stamp.
 local request, decode, encode = ARGV[1], struct.unpack, struct.pack
 local limits, reply, replies, admitted = {}, {}, 0, 0
@@ -32,12 +33,14 @@ while position <= #request do
   local decide = penalty_key == 0 and limit.strategy.decide or with_penalty(penalty_key)
   local calls, charge = admitted > 0 and admitted or number, admitted > 0 and action == 't'
   for key = first, last do
-    if action == 'r' then
-      limit.strategy.refund(key, limit, cost, number)
-    else
+    if action == 't' or action == 'l' then
       local fitting, room, retry, reset, stamp = decide(key, limit, cost, calls, charge)
       admitted, replies = (admitted < fitting or limit.shadow) and admitted or fitting, replies + 1
       reply[replies] = encode('>Bdddd', fitting, room, retry, reset, stamp)
+    elseif action == 'r' then
+      limit.strategy.refund(key, limit, cost, number)
+    else
+      pause(penalty_key, number)
     end
   end
 end

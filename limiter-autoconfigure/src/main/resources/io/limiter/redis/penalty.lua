@@ -1,5 +1,5 @@
 -- Decides as the limit's strategy does, except that a refusal starts a penalty, during which nothing has room.
--- A penalty is a key of its own, whose value is its end in epoch milliseconds.
+-- A penalty is a key of its own, whose value is its end in epoch milliseconds. A provider's pause is stored as one.
 local function with_penalty(penalty_key)
   return function(key, limit, cost, calls, charge)
     local stored_end = tonumber(match(stored[penalty_key] or '', '^%d+$')) or 0
@@ -9,7 +9,7 @@ local function with_penalty(penalty_key)
     local fitting, room, retry, reset, stamp = limit.strategy.decide(key, limit, cost, calls, charge and ends <= now)
     if ends > now then
       fitting, room = cost == 0 and calls or 0, 0
-    elseif fitting == 0 and retry > limit.max_wait then
+    elseif fitting == 0 and limit.penalty > 0 and retry > limit.max_wait then
       ends, room = now + limit.penalty, 0
     end
     if ends ~= stored_end or lost_ttl then
@@ -21,5 +21,12 @@ local function with_penalty(penalty_key)
       end
     end
     return fitting, room, max(retry, ends - now), max(reset, ends - now), stamp
+  end
+end
+
+local function pause(penalty_key, millis)
+  if now + millis > (tonumber(match(stored[penalty_key] or '', '^%d+$')) or 0) or call('PTTL', KEYS[penalty_key]) == -1 then
+    stored[penalty_key] = format('%d', now + millis)
+    call('SET', KEYS[penalty_key], stored[penalty_key], 'PXAT', stored[penalty_key])
   end
 end

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.limiter.RateLimit;
+import io.limiter.redis.ScriptOperation.Action;
 import io.limiter.redis.client.Command;
 import io.limiter.redis.client.Request;
 import io.limiter.spi.Claim;
@@ -30,7 +31,11 @@ class Lua54Test {
     /** Runs a request's script in the Lua program, with its commands going to the real Redis. */
     private List<Count> run(Claim claim, Long refundStamp) throws Exception {
         ScriptOperation operation = new ScriptOperation(
-                new KeyFormat("limiter", "lua54"), new Scripts(Scripts.source("clock")), List.of(claim), refundStamp);
+                new KeyFormat("limiter", "lua54"),
+                new Scripts(Scripts.source("clock")),
+                List.of(claim),
+                refundStamp == null ? Action.TAKE : Action.REFUND,
+                refundStamp == null ? 0 : refundStamp);
         Request request = operation.newRequest();
         List<byte[]> arguments = request.commands(new HashSet<>()).get(0).arguments();
         Files.write(directory.resolve("script"), arguments.get(0));
