@@ -51,9 +51,12 @@ class WaitingTest {
 
     private CompletableFuture<Decision> theOneThatWaits(String limit) {
         List<CompletableFuture<Decision>> two = calls(app, limit, 2);
-        assertThat(two.get(1).join().allowed()).isFalse();
-        assertThat(two.get(0)).isNotDone();
-        return two.get(0);
+        // A remembered refusal can reach the queue before the earlier call's answer does.
+        Tests.until(() -> waiting(two) < 2);
+        int refused = two.get(0).isDone() ? 0 : 1;
+        assertThat(two.get(refused).join().allowed()).isFalse();
+        assertThat(two.get(1 - refused)).isNotDone();
+        return two.get(1 - refused);
     }
 
     // One a second with a wait of 5 s, in hours, so that no permit returns while the test looks.
