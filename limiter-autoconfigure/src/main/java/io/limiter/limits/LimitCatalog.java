@@ -180,7 +180,11 @@ public final class LimitCatalog {
             if (built.charge() != Charge.ALWAYS) {
                 declarations.forEach(declaration -> checkFailuresVisible(declaration, built.charge()));
             }
-            return limits.check(built, settings != null && settings.maxWait() != null);
+            ActiveLimit active = limits.check(built, settings != null && settings.maxWait() != null);
+            if (declarations.stream().anyMatch(Declaration::settles)) {
+                active.checkSettles();
+            }
+            return active;
         } catch (InvalidLimitException e) {
             List<String> places = new ArrayList<>(methodsOf(name));
             if (settings != null) {
