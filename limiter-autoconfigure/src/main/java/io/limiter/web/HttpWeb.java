@@ -1,24 +1,37 @@
 package io.limiter.web;
 
+import io.limiter.expression.Request;
 import io.limiter.expression.WebStack;
 import java.util.concurrent.CancellationException;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.http.ProblemDetail;
 import org.springframework.http.ResponseEntity;
+import org.springframework.util.ClassUtils;
 import org.springframework.web.ErrorResponse;
 import org.springframework.web.util.DisconnectedClientHelper;
 
 /** What both web stacks have in common. */
 public abstract class HttpWeb implements WebStack {
 
+    public static final boolean SECURITY_PRESENT = isPresent("org.springframework.security.web.SecurityFilterChain");
+
     private final ClientAddresses addresses;
     private final CountHeaders headers;
+    private final Messages messages;
+    private final OwnHandlers ownHandlers;
 
-    protected HttpWeb(ClientAddresses addresses, CountHeaders headers) {
+    protected HttpWeb(ClientAddresses addresses, CountHeaders headers, ApplicationContext context) {
         this.addresses = addresses;
         this.headers = headers;
+        this.messages = new Messages(context);
+        this.ownHandlers = new OwnHandlers(context);
+    }
+
+    protected static boolean isPresent(String className) {
+        return ClassUtils.isPresent(className, HttpWeb.class.getClassLoader());
     }
 
     public final ClientAddresses addresses() {
@@ -27,6 +40,19 @@ public abstract class HttpWeb implements WebStack {
 
     public final CountHeaders headers() {
         return headers;
+    }
+
+    public final Messages messages() {
+        return messages;
+    }
+
+    public final OwnHandlers ownHandlers() {
+        return ownHandlers;
+    }
+
+    @Override
+    public @Nullable Request current() {
+        return CarriedRequest.get();
     }
 
     @Override

@@ -189,7 +189,7 @@ abstract class HttpContract extends OutcomeContract {
         assertThat(header(first, "Retry-After")).isNull();
         app.get("/plain?user=secret");
 
-        HttpResponse<String> refused = app.get("/plain?user=secret", "Accept", "text/html");
+        HttpResponse<String> refused = app.get("/plain?user=secret", "Accept", "text/csv");
         assertThat(refused.statusCode()).isEqualTo(429);
         assertThat(header(refused, "Content-Type")).isEqualTo("application/problem+json");
         assertThat(header(refused, "X-RateLimit-Remaining")).isEqualTo("0");
@@ -294,7 +294,7 @@ abstract class HttpContract extends OutcomeContract {
         try (App own = application(Api.class).set("limiter.http.headers=ietf").start()) {
             HttpResponse<String> response = own.get("/stacked");
             assertThat(header(response, "RateLimit-Policy")).isEqualTo("\"minute\";q=2;w=60, \"hour\";q=50;w=3600");
-            assertThat(header(response, "RateLimit")).isEqualTo("\"minute\";r=1;t=60");
+            assertThat(header(response, "RateLimit")).isEqualTo("\"minute\";r=1;t=60;a=1;w=60");
             assertThat(header(response, "X-RateLimit-Limit")).isNull();
             assertThat(own.statuses(2, "/stacked")).containsExactly(200, 429);
         }

@@ -44,7 +44,7 @@ public record Arrival(Origin origin, @Nullable Executor eventLoop) {
     }
 
     // The methods that return all of a header's values changed their signatures in Spring 7.
-    private static List<String> valuesOf(HttpHeaders headers, String name) {
+    static List<String> valuesOf(HttpHeaders headers, String name) {
         if (headers.getFirst(name) == null) {
             return List.of();
         }

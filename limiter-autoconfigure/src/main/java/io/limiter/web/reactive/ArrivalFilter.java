@@ -1,5 +1,6 @@
 package io.limiter.web.reactive;
 
+import io.limiter.web.Problem;
 import java.util.concurrent.Executor;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.http.server.reactive.HttpHandler;
@@ -10,7 +11,7 @@ import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/** Takes each request's {@link Arrival}, and gives it to all filters and handlers. */
+/** Takes each request's {@link Arrival}, gives it to all filters and handlers, and answers a filter's refusal. */
 public record ArrivalFilter(ReactiveWeb web) implements HttpHandlerDecoratorFactory, WebFilter, PriorityOrdered {
 
     @Override
@@ -31,7 +32,12 @@ public record ArrivalFilter(ReactiveWeb web) implements HttpHandlerDecoratorFact
         return Mono.deferContextual(context -> {
             context.getOrEmpty(Arrival.class)
                     .ifPresent(arrival -> exchange.getAttributes().put(Arrival.ATTRIBUTE, arrival));
-            return web.follow(exchange, chain);
+            return web.follow(exchange, chain).onErrorResume(failure -> {
+                Problem problem = Problem.of(failure);
+                return problem == null || exchange.getResponse().isCommitted()
+                        ? Mono.error(failure)
+                        : web.refusals().answer(exchange, problem);
+            });
         });
     }
 

@@ -7,16 +7,21 @@ import io.limiter.web.ClientIpHeader;
 import io.limiter.web.HttpCall;
 import io.limiter.web.HttpWeb;
 import io.limiter.web.Origin;
+import io.micrometer.observation.Observation;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.i18n.LocaleContextHolder;
 import org.springframework.http.HttpEntity;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
 import org.springframework.web.reactive.function.server.EntityResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -55,6 +60,8 @@ final class ReactiveCall extends HttpCall implements ReactiveRequests {
             return Mono.just(this);
         }
         return exchange.getPrincipal()
+                // A filter's call sees the exchange as it was before Spring Security wrapped it.
+                .switchIfEmpty(HttpWeb.SECURITY_PRESENT ? ReactiveSecurity.principal() : Mono.empty())
                 .filter(principal -> !principal.getClass().getSimpleName().equals("AnonymousAuthenticationToken"))
                 .<Request>map(principal -> new ReactiveCall(web, exchange, end, principal.getName()))
                 .defaultIfEmpty(this);
@@ -73,6 +80,27 @@ final class ReactiveCall extends HttpCall implements ReactiveRequests {
     @Override
     protected void setAttribute(String name, Object value) {
         exchange.getAttributes().put(name, value);
+    }
+
+    @Override
+    protected @Nullable String responseHeader(String name) {
+        List<String> values = Arrival.valuesOf(exchange.getResponse().getHeaders(), name);
+        return values.isEmpty() ? null : String.join(", ", values);
+    }
+
+    @Override
+    protected void setResponseHeader(String name, String value) {
+        exchange.getResponse().getHeaders().set(name, value);
+    }
+
+    @Override
+    protected Optional<? extends Observation.Context> observation() {
+        return ServerRequestObservationContext.findCurrent(exchange.getAttributes());
+    }
+
+    @Override
+    public Locale locale() {
+        return LocaleContextHolder.getLocale(exchange.getLocaleContext());
     }
 
     @Override
@@ -110,7 +138,7 @@ final class ReactiveCall extends HttpCall implements ReactiveRequests {
     @Override
     public RuntimeException refusedWith(RuntimeException refusal) {
         exchange.getAttributes().put(REFUSAL, refusal);
-        return refusal;
+        return super.refusedWith(refusal);
     }
 
     @Override

@@ -11,6 +11,7 @@ import io.limiter.web.Problem;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -22,17 +23,17 @@ import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.SignalType;
-import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
 
 /** Carries the request to limited methods: in the Reactor context, or on the thread of a handler that has one. */
 public final class ReactiveWeb extends HttpWeb implements WebFilter, Ordered {
 
-    private static final ThreadLocal<@Nullable Request> ON_THREAD = new ThreadLocal<>();
     private static final String END = ReactiveWeb.class.getName() + ".end";
 
-    public ReactiveWeb(ClientAddresses addresses, CountHeaders headers) {
-        super(addresses, headers);
+    private final ReactiveRefusals refusals;
+
+    public ReactiveWeb(ClientAddresses addresses, CountHeaders headers, ApplicationContext context) {
+        super(addresses, headers, context);
+        this.refusals = new ReactiveRefusals(this, context);
     }
 
     /** The request without its principal, for a filter. */
@@ -47,7 +48,7 @@ public final class ReactiveWeb extends HttpWeb implements WebFilter, Ordered {
 
     /** Answers a request that a filter turns away with one of the limiter's exceptions. */
     public Mono<Void> refuse(ServerWebExchange exchange, RuntimeException refusal) {
-        return write(exchange, requireNonNull(Problem.of(refusal)));
+        return refusals.answer(exchange, requireNonNull(Problem.of(refusal)));
     }
 
     /** As {@link #filter}, for the first filter, which also sees how the exchange ends. */
@@ -74,11 +75,6 @@ public final class ReactiveWeb extends HttpWeb implements WebFilter, Ordered {
     }
 
     @Override
-    public @Nullable Request current() {
-        return ON_THREAD.get();
-    }
-
-    @Override
     public int statusOf(@Nullable Object result) {
         HttpStatusCode status = null;
         if (result instanceof ServerResponse response) {
@@ -91,27 +87,11 @@ public final class ReactiveWeb extends HttpWeb implements WebFilter, Ordered {
         return status != null ? status.value() : super.statusOf(result);
     }
 
-    /** Threads that may block, and on which {@link #current} is this request. */
-    Scheduler workersFor(Request request) {
-        return Schedulers.fromExecutor(task -> Schedulers.boundedElastic().schedule(() -> {
-            ON_THREAD.set(request);
-            try {
-                task.run();
-            } finally {
-                ON_THREAD.remove();
-            }
-        }));
+    ReactiveRefusals refusals() {
+        return refusals;
     }
 
-    Mono<Void> write(ServerWebExchange exchange, Problem problem) {
-        ServerHttpResponse response = exchange.getResponse();
-        response.setStatusCode(HttpStatusCode.valueOf(problem.status()));
-        byte[] body = problem.write(request(exchange), response.getHeaders()::set);
-        response.getHeaders().setContentLength(body.length);
-        return response.writeWith(Mono.just(response.bufferFactory().wrap(body)));
-    }
-
-    private ReactiveCall callOf(ServerWebExchange exchange) {
+    ReactiveCall callOf(ServerWebExchange exchange) {
         CompletableFuture<@Nullable Throwable> end = exchange.getAttribute(END);
         return new ReactiveCall(this, exchange, end != null ? end : CompletableFuture.completedFuture(null), null);
     }

@@ -1,26 +1,20 @@
 package io.limiter.web.reactive;
 
-import io.limiter.expression.ReactiveRequests;
+import static java.util.Objects.requireNonNull;
+
+import io.limiter.web.CarriedRequest;
 import io.limiter.web.OwnHandlers;
 import io.limiter.web.Problem;
 import java.lang.reflect.Method;
-import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.function.BiPredicate;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.context.ApplicationContext;
 import org.springframework.core.Ordered;
-import org.springframework.util.function.SingletonSupplier;
 import org.springframework.web.method.HandlerMethod;
-import org.springframework.web.reactive.BindingContext;
 import org.springframework.web.reactive.DispatchExceptionHandler;
 import org.springframework.web.reactive.HandlerAdapter;
 import org.springframework.web.reactive.HandlerResult;
-import org.springframework.web.reactive.result.method.InvocableHandlerMethod;
-import org.springframework.web.reactive.result.method.annotation.RequestMappingHandlerAdapter;
 import org.springframework.web.server.ServerWebExchange;
-import org.springframework.web.server.WebExceptionHandler;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -28,26 +22,12 @@ import reactor.core.scheduler.Schedulers;
 /**
  * Stands in front of WebFlux's adapter for controllers. It answers refusals ahead of any catch-all handler, and moves a
  * limited handler that returns no {@code Mono} or {@code Flux} off the event loop.
+ *
+ * @param decidedWhenCalled tells the handlers that are limited, and return no reactive type
  */
-public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHandler, WebExceptionHandler, Ordered {
-
-    /** Ahead of Boot's error page, which is at -1. */
-    private static final int ORDER = -2;
-
-    private final ReactiveWeb web;
-    private final OwnHandlers ownHandlers;
-    private final BiPredicate<Method, Class<?>> decidedWhenCalled;
-    private final Supplier<RequestMappingHandlerAdapter> controllers;
-
-    /** {@code decidedWhenCalled} tells the handlers that are limited, and return no reactive type. */
-    public RefusalAdapter(
-            ReactiveWeb web, ApplicationContext context, BiPredicate<Method, Class<?>> decidedWhenCalled) {
-        this.decidedWhenCalled = decidedWhenCalled;
-        this.web = web;
-        this.ownHandlers = new OwnHandlers(context);
-        this.controllers = SingletonSupplier.of(
-                () -> context.getBean("requestMappingHandlerAdapter", RequestMappingHandlerAdapter.class));
-    }
+public record RefusalAdapter(
+        ReactiveWeb web, BlockingExecution blocking, BiPredicate<Method, Class<?>> decidedWhenCalled)
+        implements HandlerAdapter, DispatchExceptionHandler, Ordered {
 
     @Override
     public boolean supports(Object handler) {
@@ -57,83 +37,70 @@ public final class RefusalAdapter implements HandlerAdapter, DispatchExceptionHa
     @Override
     public Mono<HandlerResult> handle(ServerWebExchange exchange, Object handler) {
         HandlerMethod method = (HandlerMethod) handler;
-        Mono<HandlerResult> result = decidedWhenCalled.test(method.getMethod(), method.getBeanType())
-                ? onWorker(exchange, method)
-                : controllers.get().handle(exchange, method);
-        return result.flatMap(given -> {
+        return invoke(exchange, method).flatMap(given -> {
             // A refusal that was thrown, not emitted, has been to the exception handlers already.
-            boolean handled = given.getHandler() instanceof HandlerMethod by
-                    && !by.getMethod().equals(method.getMethod());
-            Throwable thrown = handled ? exchange.getAttribute(ReactiveCall.REFUSAL) : null;
-            if (thrown != null) {
-                return answer(exchange, method, thrown, () -> Mono.just(given));
+            if (given.getHandler() instanceof HandlerMethod by
+                    && !by.getMethod().equals(method.getMethod())
+                    && exchange.getAttribute(ReactiveCall.REFUSAL) instanceof Throwable thrown) {
+                return correct(exchange, method, requireNonNull(Problem.of(thrown)), by, given);
             }
             DispatchExceptionHandler usual = given.getExceptionHandler();
-            return Mono.just(given.setExceptionHandler((failed, failure) -> answer(
-                    failed,
-                    method,
-                    failure,
-                    () -> usual == null ? Mono.error(failure) : usual.handleError(failed, failure))));
+            return Mono.just(given.setExceptionHandler((failed, failure) -> {
+                Problem problem = problemOf(failed, method, failure);
+                if (problem != null) {
+                    return web.refusals().answer(failed, method, problem, usual).then(Mono.empty());
+                }
+                return usual == null ? Mono.error(failure) : usual.handleError(failed, failure);
+            }));
         });
     }
 
     /** The dispatcher asks its adapters in order about failures outside a controller, such as a functional route's. */
     @Override
     public Mono<HandlerResult> handleError(ServerWebExchange exchange, Throwable failure) {
-        return answer(exchange, null, failure, () -> Mono.error(failure));
-    }
-
-    /** Answers the refusals that reach no dispatcher, such as a filter's. */
-    @Override
-    public Mono<Void> handle(ServerWebExchange exchange, Throwable failure) {
-        Problem problem = Problem.of(failure);
-        return problem == null || exchange.getResponse().isCommitted()
+        Problem problem = problemOf(exchange, null, failure);
+        return problem == null
                 ? Mono.error(failure)
-                : web.write(exchange, problem);
+                : web.refusals().answer(exchange, problem).then(Mono.empty());
     }
 
     @Override
     public int getOrder() {
-        return ORDER;
+        return HIGHEST_PRECEDENCE;
     }
 
-    private Mono<HandlerResult> onWorker(ServerWebExchange exchange, HandlerMethod method) {
-        return Mono.deferContextual(
-                        context -> context.get(ReactiveRequests.class).get(true))
-                .flatMap(request -> {
-                    Scheduler workers = web.workersFor(request);
-                    Mono<HandlerResult> result = Mono.defer(
-                                    () -> controllers.get().handle(new WorkerExchange(exchange, workers), method))
-                            .subscribeOn(workers);
-                    Executor loop = request.eventLoop();
-                    return loop == null ? result : result.publishOn(Schedulers.fromExecutor(loop));
-                });
+    private Mono<HandlerResult> invoke(ServerWebExchange exchange, HandlerMethod method) {
+        HandlerAdapter controllers = web.refusals().controllers();
+        boolean movedByWebFlux = blocking.appliesTo(method);
+        if (!movedByWebFlux && !decidedWhenCalled.test(method.getMethod(), method.getBeanType())) {
+            return controllers.handle(exchange, method);
+        }
+        Executor threads = movedByWebFlux ? Runnable::run : Schedulers.boundedElastic()::schedule;
+        return web.requestWithPrincipal(exchange).flatMap(request -> {
+            Scheduler workers = Schedulers.fromExecutor(task -> threads.execute(CarriedRequest.along(request, task)));
+            Mono<HandlerResult> result = Mono.defer(
+                            () -> controllers.handle(new WorkerExchange(exchange, workers), method))
+                    .subscribeOn(workers);
+            Executor loop = movedByWebFlux ? null : request.eventLoop();
+            return loop == null ? result : result.publishOn(Schedulers.fromExecutor(loop));
+        });
     }
 
-    private Mono<HandlerResult> answer(
-            ServerWebExchange exchange,
-            @Nullable HandlerMethod method,
-            Throwable failure,
-            Supplier<Mono<HandlerResult>> asUsual) {
-        Problem problem = Problem.of(failure);
-        if (problem == null || exchange.getResponse().isCommitted()) {
-            return asUsual.get();
+    /** Decides what becomes of the result that the exception handler {@code by} gave after a refusal. */
+    private Mono<HandlerResult> correct(
+            ServerWebExchange exchange, HandlerMethod method, Problem problem, HandlerMethod by, HandlerResult given) {
+        if (exchange.getResponse().isCommitted() || OwnHandlers.isForApplicationsException(by.getMethod())) {
+            return Mono.just(given);
         }
-        Optional<OwnHandlers.Found> own = ownHandlers.find(method, problem);
-        if (own.isEmpty()) {
-            return web.write(exchange, problem).then(Mono.empty());
-        }
-        HandlerMethod hidden = own.get().hidden();
-        return hidden == null
-                ? asUsual.get()
-                : new InvocableHandlerMethod(hidden)
-                        .invoke(
-                                exchange,
-                                new BindingContext(),
-                                problem.exception(),
-                                exchange,
-                                exchange.getRequest(),
-                                exchange.getResponse(),
-                                method != null ? method : hidden);
+        OwnHandlers.Found own =
+                web.ownHandlers().find(method, problem.exception().getClass());
+        return (own != null && own.method().equals(by.getMethod())
+                        ? web.refusals().answerWith(exchange, problem, given)
+                        : web.refusals().answer(exchange, method, problem, null))
+                .then(Mono.empty());
+    }
+
+    private @Nullable Problem problemOf(ServerWebExchange exchange, @Nullable HandlerMethod method, Throwable failure) {
+        return exchange.getResponse().isCommitted() ? null : web.ownHandlers().problemOf(method, failure);
     }
 }

@@ -225,10 +225,13 @@ final class AsyncOutcome implements CallableProcessingInterceptor, DeferredResul
     }
 
     private static boolean isValueToCome(@Nullable Object result) {
-        return result instanceof AsyncServerResponse || HttpWeb.isAsynchronous(result);
+        return (ServletWeb.MVC_PRESENT && result instanceof AsyncServerResponse) || HttpWeb.isAsynchronous(result);
     }
 
     private static boolean isStream(@Nullable Object result) {
+        if (!ServletWeb.MVC_PRESENT) {
+            return false;
+        }
         if (result instanceof HttpEntity<?> entity) {
             return isStream(entity.getBody()) || HttpWeb.isAsynchronous(entity.getBody());
         }

@@ -1,19 +1,26 @@
 package io.limiter.web.servlet;
 
+import static java.util.Objects.requireNonNull;
+
 import io.limiter.Decision;
 import io.limiter.PermitRequest;
 import io.limiter.web.ClientIpHeader;
 import io.limiter.web.HttpCall;
+import io.limiter.web.HttpWeb;
 import io.limiter.web.Origin;
+import io.micrometer.observation.Observation;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.security.Principal;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.context.request.async.WebAsyncUtils;
+import org.springframework.web.filter.ServerHttpObservationFilter;
 
 /** A servlet request, as a limited call sees it. */
 final class ServletCall extends HttpCall {
@@ -55,6 +62,32 @@ final class ServletCall extends HttpCall {
     }
 
     @Override
+    protected @Nullable String responseHeader(String name) {
+        return response == null || !response.containsHeader(name) ? null : String.join(", ", response.getHeaders(name));
+    }
+
+    @Override
+    protected void setResponseHeader(String name, String value) {
+        requireNonNull(response).setHeader(name, value);
+    }
+
+    @Override
+    protected Optional<? extends Observation.Context> observation() {
+        return ServerHttpObservationFilter.findObservationContext(request);
+    }
+
+    @Override
+    public Locale locale() {
+        Mvc mvc = web.mvc();
+        return mvc != null ? mvc.localeOf(request) : request.getLocale();
+    }
+
+    @Override
+    public RuntimeException refusedWith(RuntimeException refusal) {
+        return ownsThread() ? super.refusedWith(refusal) : refusal;
+    }
+
+    @Override
     public void charged(PermitRequest permits) {
         append(CHARGED, permits);
     }
@@ -69,7 +102,11 @@ final class ServletCall extends HttpCall {
     @Override
     public @Nullable String principalName() {
         Principal principal = request.getUserPrincipal();
-        return principal == null ? null : principal.getName();
+        if (principal != null) {
+            return principal.getName();
+        }
+        // Outside Spring MVC, the request may have been bound to the thread before Spring Security wrapped it.
+        return HttpWeb.SECURITY_PRESENT && ownsThread() ? ServletSecurity.principalName() : null;
     }
 
     @Override

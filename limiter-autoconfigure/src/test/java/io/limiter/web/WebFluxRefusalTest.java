@@ -1,0 +1,60 @@
+package io.limiter.web;
+
+import io.limiter.support.App;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.Order;
+import org.springframework.security.authentication.ReactiveAuthenticationManager;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.web.reactive.EnableWebFluxSecurity;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.web.reactive.config.CorsRegistry;
+import org.springframework.web.reactive.config.WebFluxConfigurer;
+import org.springframework.web.server.WebFilter;
+import reactor.core.publisher.Mono;
+
+class WebFluxRefusalTest extends RefusalContract {
+
+    @EnableWebFluxSecurity
+    static class Web implements WebFluxConfigurer {
+
+        @Override
+        public void addCorsMappings(CorsRegistry registry) {
+            registry.addMapping("/open/**").allowedOrigins(BLOG).exposedHeaders("X-Own");
+        }
+
+        @Bean
+        ReactiveAuthenticationManager nobody() {
+            return attempt -> Mono.empty();
+        }
+
+        @Bean
+        SecurityWebFilterChain security(ServerHttpSecurity http) {
+            return http.authorizeExchange(requests -> requests.pathMatchers("/open/**")
+                            .permitAll()
+                            .anyExchange()
+                            .authenticated())
+                    .cors(cors -> cors.configurationSource(exchange ->
+                            exchange.getRequest().getPath().value().startsWith("/secured") ? allowing(SHOP) : null))
+                    .formLogin(Customizer.withDefaults())
+                    .build();
+        }
+
+        @Bean
+        @Order(Ordered.HIGHEST_PRECEDENCE)
+        WebFilter first(Gate gate) {
+            return (exchange, chain) -> exchange.getRequest().getPath().value().equals("/filtered")
+                    ? gate.passLater().then()
+                    : chain.filter(exchange);
+        }
+    }
+
+    @Override
+    App.Builder application(Class<?>... beans) {
+        return App.with(beans)
+                .add(Web.class, WebFluxTest.Setup.class, WebFluxTest.Greeter.class)
+                .full(WebApplicationType.REACTIVE);
+    }
+}
