@@ -42,6 +42,7 @@ public @interface RateLimited {
     /**
      * A duration with its unit ({@code 500ms}, {@code 1m}, {@code PT1H}), a property placeholder,
      * {@code calendar-day} or {@code calendar-month}. Required, unless the limit of this name has it from elsewhere.
+     * The {@code concurrency} strategy takes none.
      */
     String window() default "";
 
@@ -56,6 +57,13 @@ public @interface RateLimited {
 
     /** An expression for the permits that a call takes. Defaults to 1; 0 is free. */
     String cost() default "";
+
+    /**
+     * An expression over {@code #result} for what the call has proved to cost. {@link #cost} is then an estimate, and the
+     * difference is returned or charged when the call ends. For a stream, the last value that is not null counts. Null,
+     * or a call that fails, leaves the estimate.
+     */
+    String actualCost() default "";
 
     /** An expression for whether the limit applies to a call. By default it does. */
     String condition() default "";
@@ -77,6 +85,14 @@ public @interface RateLimited {
      * throws, completes exceptionally, or answers with status 400 or above.
      */
     String failureIf() default "";
+
+    /**
+     * Whether the limit protects a provider that this method calls. It then runs inside retries and caching, its counts
+     * are not shown to your callers, its refusal is a 503 to them, and the provider's own 429 pauses the key. A limit on
+     * an {@code @HttpExchange} or Feign client is outbound whatever this says, unless its {@code outbound} property is
+     * false.
+     */
+    boolean outbound() default false;
 
     /** What happens while Redis gives no answer. */
     OnOutage onOutage() default OnOutage.DEFAULT;

@@ -5,6 +5,7 @@ import io.limiter.expression.LimitExpressions;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.springframework.util.ClassUtils;
 
@@ -34,6 +35,13 @@ record Annotated(RateLimited annotation, Class<?> type, Method method, Method so
         return Arrays.stream(method.getParameterTypes())
                 .map(Class::getSimpleName)
                 .collect(Collectors.joining(", ", "(", ")"));
+    }
+
+    /** The method as its author wrote it. The copy in a proxy class has no generic types and no parameter names. */
+    static Method declared(Class<?> type, Method method) {
+        return Objects.requireNonNullElse(
+                Proxy.isProxyClass(type) ? ClassUtils.getMethodIfAvailable(owner(type, method), method.getName(), method.getParameterTypes()) : null,
+                method);
     }
 
     /** The class to name. A bean that is only a proxy, such as a repository, goes by its interface. */

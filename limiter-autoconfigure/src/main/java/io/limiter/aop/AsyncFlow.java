@@ -3,7 +3,6 @@ package io.limiter.aop;
 import io.limiter.InvalidLimitException;
 import io.limiter.expression.Request;
 import java.lang.reflect.Method;
-import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
@@ -26,11 +25,9 @@ interface AsyncFlow {
     /** Null for a method whose caller waits for the decision. */
     static @Nullable AsyncFlow of(Class<?> type, Method method) {
         Class<?> returns = method.getReturnType();
-        if (Arrays.stream(method.getParameterTypes())
-                .anyMatch(p -> p.getName().equals("kotlin.coroutines.Continuation"))) {
-            throw new InvalidLimitException(
-                    "A Kotlin suspend function cannot be limited.",
-                    "Return Mono, as in mono { ... }, or call RateLimiter.tryAcquireAsync.");
+        Kotlin.checkLibraries(method);
+        if (Kotlin.isSuspending(method)) {
+            return ReactiveFlow.suspending(Kotlin.returnsFlow(method));
         }
         if (isReactive(method)) {
             return new ReactiveFlow(returns);
@@ -51,7 +48,7 @@ interface AsyncFlow {
 
     static boolean isReactive(Method method) {
         Class<?> returns = method.getReturnType();
-        return !CompletionStage.class.isAssignableFrom(returns)
-                && ReactiveAdapterRegistry.getSharedInstance().getAdapter(returns) != null;
+        return Kotlin.isSuspending(method) || (!CompletionStage.class.isAssignableFrom(returns)
+                && ReactiveAdapterRegistry.getSharedInstance().getAdapter(returns) != null);
     }
 }

@@ -3,11 +3,12 @@ package io.limiter.aop;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.Set;
 import org.springframework.core.annotation.MergedAnnotations;
 
-/** Who calls a method, as far as its declaration tells. The frameworks are optional, so their types go by name. */
+/** A framework that calls a method, as its declaration tells. The frameworks are optional, so their types go by name. */
 enum Caller {
     /** MVC or WebFlux, for an HTTP request. */
     HANDLER_MAPPING(
@@ -38,10 +39,7 @@ enum Caller {
             "org.springframework.pulsar.annotation.PulsarListener",
             "io.awspring.cloud.sqs.annotation.SqsListener",
             "org.springframework.boot.ApplicationRunner",
-            "org.springframework.boot.CommandLineRunner"),
-
-    /** Other beans. */
-    APPLICATION;
+            "org.springframework.boot.CommandLineRunner");
 
     @SuppressWarnings("ImmutableEnumChecker") // Set.of is immutable.
     private final Set<String> marks;
@@ -50,13 +48,12 @@ enum Caller {
         this.marks = Set.of(marks);
     }
 
-    /** The first that fits. */
-    static Caller of(Class<?> type, Method method) {
-        Set<String> found = marksOf(type, method);
-        return Arrays.stream(values())
-                .filter(caller -> !Collections.disjoint(caller.marks, found))
-                .findFirst()
-                .orElse(APPLICATION);
+    /** Empty if only other beans call it. An HTTP client has the annotations of a handler, but is none. */
+    static Set<Caller> of(Class<?> type, Method method) {
+        Set<String> found = HttpClients.isClient(type) ? Set.of() : marksOf(type, method);
+        Set<Caller> callers = EnumSet.allOf(Caller.class);
+        callers.removeIf(caller -> Collections.disjoint(caller.marks, found));
+        return callers;
     }
 
     /** The names of a method's annotations, also inherited and composed ones, and of the interfaces that declare it. */
@@ -71,10 +68,6 @@ enum Caller {
             }
         }
         return marks;
-    }
-
-    boolean neverHasRequest() {
-        return this != HANDLER_MAPPING && this != APPLICATION;
     }
 
     // The parameter types may differ, as a generic interface's are erased.

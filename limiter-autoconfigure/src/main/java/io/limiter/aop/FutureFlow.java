@@ -31,26 +31,39 @@ final class FutureFlow implements AsyncFlow {
             } else if (answer.isDone()) {
                 acquisition.abandonAsync();
             } else {
-                CompletionStage<?> result = follow(call, start(call, acquisition), executor);
-                cancelWith(answer, result);
-                result.whenComplete((value, thrown) -> complete(answer, value, thrown));
+                CompletionStage<?> result = start(call, acquisition);
+                RunningCall running = call.running();
+                relay(running == null ? result : follow(running, result, executor), answer);
             }
         });
         return answer;
     }
 
     /** The same outcome, once the refunds that it calls for are done. */
-    static CompletableFuture<?> follow(LimitedCall call, CompletionStage<?> stage, Executor executor) {
+    static CompletableFuture<?> follow(RunningCall call, CompletionStage<?> stage, Executor executor) {
         CompletableFuture<Object> ended = new CompletableFuture<>();
         cancelWith(ended, stage);
-        stage.whenComplete((value, failure) ->
-                call.endAsync(value, failure, executor).thenRun(() -> complete(ended, value, failure)));
+        stage.whenComplete((value, failure) -> {
+            Object result = call.observe(value);
+            call.endAsync(result, failure, executor).whenComplete((done, never) -> complete(ended, result, failure));
+        });
         return ended;
     }
 
     private static CompletionStage<?> start(LimitedCall call, DefaultAcquisition acquisition) {
+        CompletionStage<?> result = stage(() -> call.proceed(acquisition));
+        if (call.outbound() == null) {
+            return result;
+        }
+        CompletableFuture<Object> recovered = new CompletableFuture<>();
+        cancelWith(recovered, result);
+        result.whenComplete((value, failure) -> relay(failure == null ? result : stage(() -> call.recover(failure)), recovered));
+        return recovered;
+    }
+
+    private static CompletionStage<?> stage(Answer answer) {
         try {
-            return DeferredThrow.thrown(call.proceed(acquisition)) instanceof CompletionStage<?> stage
+            return DeferredThrow.thrown(answer.get()) instanceof CompletionStage<?> stage
                     ? stage
                     : CompletableFuture.completedFuture(null);
         } catch (Throwable failure) {
@@ -58,8 +71,12 @@ final class FutureFlow implements AsyncFlow {
         }
     }
 
-    private static void complete(
-            CompletableFuture<Object> future, @Nullable Object value, @Nullable Throwable failure) {
+    private static void relay(CompletionStage<?> inner, CompletableFuture<Object> outer) {
+        cancelWith(outer, inner);
+        inner.whenComplete((value, failure) -> complete(outer, value, failure));
+    }
+
+    private static void complete(CompletableFuture<Object> future, @Nullable Object value, @Nullable Throwable failure) {
         if (failure == null) {
             future.complete(value);
         } else {

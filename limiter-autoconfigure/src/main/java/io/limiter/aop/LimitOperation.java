@@ -25,14 +25,15 @@ record LimitOperation(
             Annotated limit, String name, String message, EvaluationContext shared, BeanFactory beans) {
         RateLimited annotation = limit.annotation();
         Map<String, Integer> parameters = new LinkedHashMap<>();
-        for (Method method : List.of(limit.source(), limit.method())) {
+        for (Method method : List.of(limit.source(), Annotated.declared(limit.type(), limit.method()))) {
             String[] names = NAMES.getParameterNames(method);
             for (int i = 0; names != null && i < names.length; i++) {
                 parameters.putIfAbsent(names[i], i);
             }
         }
-        boolean namesMissing = parameters.isEmpty() && limit.method().getParameterCount() > 0;
-        for (int i = 0; i < limit.method().getParameterCount(); i++) {
+        int count = limit.method().getParameterCount() - (Kotlin.isSuspending(limit.method()) ? 1 : 0);
+        boolean namesMissing = parameters.isEmpty() && count > 0;
+        for (int i = 0; i < count; i++) {
             parameters.putIfAbsent("p" + i, i);
             parameters.putIfAbsent("a" + i, i);
         }
@@ -43,7 +44,7 @@ record LimitOperation(
                 annotation.plan(),
                 annotation.failureIf(),
                 annotation.maxFrom(),
-                "");
+                annotation.actualCost());
         return new LimitOperation(
                 new LimitExpressions(name, source, new AttributeParser(parameters, namesMissing, beans), shared),
                 Fallback.of(limit),

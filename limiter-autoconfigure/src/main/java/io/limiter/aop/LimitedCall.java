@@ -1,68 +1,64 @@
 package io.limiter.aop;
 
-import static java.util.Objects.requireNonNull;
-
+import io.limiter.Charge;
 import io.limiter.PermitRequest;
+import io.limiter.RateLimit;
 import io.limiter.RateLimitExceededException;
+import io.limiter.Window;
 import io.limiter.engine.DefaultAcquisition;
-import io.limiter.engine.Enforcer;
 import io.limiter.engine.Permit;
-import io.limiter.expression.LimitExpressions;
+import io.limiter.limits.ActiveLimit;
 import io.limiter.expression.Request;
-import io.limiter.expression.WebStack;
-import io.limiter.limits.LimitRegistry;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
-import org.springframework.validation.Errors;
 
-/** One call of a limited method: what it asks, how it is turned away, and how its end is read as an outcome. */
+/** One call of a limited method: what it asks of its limits, and whether the method or something else answers it. */
 final class LimitedCall {
 
-    /** The result of a stream, whose elements have been noted one by one. */
-    static final Object NO_RESULT = new Object();
-
-    private static final int LOWEST_ERROR = 400;
-
-    private final Enforcer enforcer;
-    private final LimitRegistry limits;
-    private final @Nullable WebStack web;
+    private final CallContext context;
     private final LimitedMethod method;
     private final ProxyMethodInvocation invocation;
+
+    /** Set if this is one attempt of a call, further in, for which only outbound limits are left to decide. */
+    private final @Nullable OutboundStage attemptOf;
 
     /** What each of the method's operations asks; null where its limit does not apply. */
     private final @Nullable PermitRequest[] asked;
 
     private @Nullable Request request;
-    private @Nullable DefaultAcquisition awaitingOutcome;
-    private int status;
-    private boolean begun;
-    private volatile boolean followedByRequest;
+    private @Nullable OutboundStage outbound;
+    private @Nullable RunningCall running;
+    private boolean readsResult;
 
-    LimitedCall(
-            Enforcer enforcer,
-            LimitRegistry limits,
-            @Nullable WebStack web,
-            LimitedMethod method,
-            ProxyMethodInvocation invocation) {
-        this.enforcer = enforcer;
-        this.limits = limits;
-        this.web = web;
+    LimitedCall(CallContext context, LimitedMethod method, ProxyMethodInvocation invocation, @Nullable OutboundStage attemptOf) {
+        this.context = context;
         this.method = method;
         this.invocation = invocation;
+        this.attemptOf = attemptOf;
         this.asked = new PermitRequest[method.operations().size()];
     }
 
     /** The same call, for another subscription. */
     LimitedCall again() {
-        return new LimitedCall(enforcer, limits, web, method, invocation);
+        return new LimitedCall(context, method, invocation, attemptOf);
+    }
+
+    /** Decides the call and runs it, in the way that its method's type needs. May return a {@link DeferredThrow}. */
+    @Nullable
+    Object run() throws Throwable {
+        AsyncFlow flow = method.flow();
+        return flow == null ? runBlocking() : flow.run(this);
+    }
+
+    CallContext context() {
+        return context;
     }
 
     LimitedMethod method() {
@@ -70,201 +66,230 @@ final class LimitedCall {
     }
 
     @Nullable
+    Object[] arguments() {
+        return invocation.getArguments();
+    }
+
+    @Nullable
     Request currentRequest() {
-        return web == null ? null : web.current();
+        return attemptOf == null ? context.currentRequest() : attemptOf.request();
+    }
+
+    /** The request for which the call was decided. */
+    @Nullable
+    Request request() {
+        return request;
     }
 
     Executor callbacks() {
-        return enforcer.callbacks();
+        return context.enforcer().callbacks();
     }
 
-    /** The caller's thread waits for the decision, and runs the method. */
+    /** Null unless the method has been called, and its limits must hear how it ends. */
     @Nullable
-    Object runBlocking() throws Throwable {
-        DefaultAcquisition acquisition = acquire(evaluate(currentRequest()));
-        Object result;
-        try {
-            result = proceed(acquisition);
-        } catch (Throwable failure) {
-            end(null, failure);
-            throw failure;
-        }
-        if (awaitsOutcome() && result instanceof CompletionStage<?> stage) {
-            watchRequest();
-            CompletableFuture<?> ended = FutureFlow.follow(this, stage, callbacks());
-            return method.method().getReturnType().isInstance(ended) ? ended : stage;
-        }
-        end(result, null);
-        return result;
+    RunningCall running() {
+        return running;
     }
 
-    /** A request's own thread waits for the decision, because the method may need what is bound to that thread. */
+    /** Null unless outbound limits are decided further in. */
+    @Nullable
+    OutboundStage outbound() {
+        return outbound;
+    }
+
+    /**
+     * A request's own thread waits for the decision, because the method may need what is bound to that thread. So does a
+     * listener container's, so that it takes no more messages meanwhile.
+     */
     CompletableFuture<DefaultAcquisition> acquireAsync(@Nullable Request served, Executor executor) {
         List<PermitRequest> requests = evaluate(served);
-        if (served == null || !served.ownsThread()) {
-            return enforcer.acquireAsync(requests, executor);
+        if (served == null ? !isCalledBy(Caller.LISTENER_CONTAINER) : !served.ownsThread()) {
+            return context.enforcer().acquireAsync(requests, executor);
         }
         DefaultAcquisition acquisition = acquire(requests);
-        if (acquisition.awaitsOutcome()) {
-            watchRequest();
+        if (served != null && isFollowed(acquisition)) {
+            served.watch();
         }
         return CompletableFuture.completedFuture(acquisition);
     }
 
-    /** Only the first to ask may go on: the flow, to run the method, or a cancellation, to give everything back. */
-    synchronized boolean begin() {
-        boolean first = !begun;
-        begun = true;
-        return first;
-    }
-
-    /** The caller has left. A method that never ran costs nothing, and one that did may still do its work. */
-    void cancel(CompletableFuture<DefaultAcquisition> decision) {
-        decision.cancel(false);
-        decision.thenAccept(acquisition -> {
-            if (begin()) {
-                acquisition.abandonAsync();
-            } else if (acquisition.awaitsOutcome() && !followedByRequest) {
-                acquisition.cancelled();
-                acquisition.closeAsync();
-            }
-        });
-    }
-
-    /** Runs the method or its fallback, or else returns a {@link DeferredThrow}. */
+    /** Runs the method or its substitute, or else returns a {@link DeferredThrow}. */
     @Nullable
     Object proceed(DefaultAcquisition acquisition) throws Throwable {
-        RuntimeException refusal = acquisition.unavailable();
-        if (refusal == null && request != null) {
+        running = isFollowed(acquisition) ? new RunningCall(this, acquisition) : null;
+        if (request != null && acquisition.unavailable() == null) {
             request.show(acquisition.permits());
         }
-        if (acquisition.allowed()) {
-            awaitingOutcome = acquisition.awaitsOutcome() ? acquisition : null;
-            // This may be another thread, where later advice would not find the invocation that it expects.
-            return ExposeInvocationInterceptor.INSTANCE.invoke(invocation.invocableClone());
+        if (!acquisition.allowed()) {
+            return refuse(acquisition);
+        }
+        noteCharged(acquisition, Charge.ALWAYS);
+        if (attemptOf != null) {
+            attemptOf.admitted();
+        }
+        ProxyMethodInvocation next = (ProxyMethodInvocation) invocation.invocableClone();
+        if (outbound != null) {
+            outbound.attachTo(next);
+        }
+        // This may be another thread, where later advice would not find the invocation that it expects.
+        return ExposeInvocationInterceptor.INSTANCE.invoke(next);
+    }
+
+    /** Answers a failure that is the refusal of an outbound limit with its substitute. Throws any other again. */
+    @Nullable
+    Object recover(Throwable failure) throws Throwable {
+        Answer substitute = outbound == null ? null : outbound.substituteFor(failure);
+        if (substitute == null) {
+            throw failure;
+        }
+        return substitute.get();
+    }
+
+    /**
+     * Tells the request of a handler which permits of this kind stay charged, so that a handler that it forwards to does
+     * not pay again. A permit that ends with the call, or whose cost may change, covers no other handler.
+     */
+    void noteCharged(DefaultAcquisition acquisition, Charge charge) {
+        if (request == null || !method.callers().contains(Caller.HANDLER_MAPPING)) {
+            return;
+        }
+        for (Permit permit : acquisition.permits()) {
+            if (permit.limit().charge() == charge
+                    && permit.limit().lease() == null
+                    && !operationOf(permit).expressions().hasActualCost()) {
+                request.charged(permit.request());
+            }
+        }
+    }
+
+    LimitOperation operationOf(Permit permit) {
+        return method.operations().get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));
+    }
+
+    /** The caller's thread waits for the decision, and runs the method. */
+    private @Nullable Object runBlocking() throws Throwable {
+        DefaultAcquisition acquisition = acquire(evaluate(currentRequest()));
+        Object result;
+        try {
+            result = proceedOrRecover(acquisition);
+        } catch (Throwable failure) {
+            if (running != null) {
+                running.end(null, failure);
+            }
+            throw failure;
+        }
+        if (running == null) {
+            return result;
+        }
+        if (result instanceof CompletionStage<?> stage) {
+            if (request != null) {
+                request.watch();
+            }
+            CompletableFuture<?> ended = FutureFlow.follow(running, stage, callbacks());
+            return method.method().getReturnType().isInstance(ended) ? ended : stage;
+        }
+        result = running.observe(result);
+        running.end(result, null);
+        return result;
+    }
+
+    private @Nullable Object proceedOrRecover(DefaultAcquisition acquisition) throws Throwable {
+        try {
+            return proceed(acquisition);
+        } catch (Throwable failure) {
+            return recover(failure);
+        }
+    }
+
+    private @Nullable Object refuse(DefaultAcquisition acquisition) throws Throwable {
+        RuntimeException refusal = acquisition.unavailable();
+        Answer substitute = refusal == null ? substituteFor(acquisition.permits()) : null;
+        if (substitute != null && attemptOf == null) {
+            return substitute.get();
         }
         if (refusal == null) {
-            for (int i = 0; i < acquisition.permits().size(); i++) {
-                Permit permit = acquisition.permits().get(i);
-                Fallback fallback = operationOf(permit).fallback();
-                if (fallback != null) {
-                    return fallback.invoke(invocation, permit);
-                }
-            }
             Permit longest = acquisition.permits().get(0);
-            refusal =
-                    new RateLimitExceededException(longest, operationOf(longest).message());
+            refusal = new RateLimitExceededException(longest, operationOf(longest).message());
         }
         if (request != null) {
-            request.refusedWith(refusal);
+            refusal = request.refusedWith(refusal);
+        }
+        if (attemptOf != null) {
+            attemptOf.refused(refusal, substitute);
         }
         return new DeferredThrow(refusal);
     }
 
-    /** Whether the method has run under a limit whose charge depends on the outcome. */
-    boolean awaitsOutcome() {
-        return awaitingOutcome != null;
-    }
-
-    /** Notes a result, or one element of a stream. */
-    void produced(@Nullable Object result) {
-        status = Math.max(status, statusOf(result));
-        requireNonNull(awaitingOutcome)
-                .failedFor(permit -> status >= LOWEST_ERROR
-                        || operationOf(permit)
-                                .expressions()
-                                .isFailure(
-                                        invocation.getArguments(),
-                                        request,
-                                        result,
-                                        permit.limit().charge()));
-    }
-
-    /** Ends the call. The future completes once the refunds are done, so that the caller's next try finds them. */
-    CompletableFuture<Void> endAsync(@Nullable Object result, @Nullable Throwable failure, Executor executor) {
-        DefaultAcquisition acquisition = awaitingOutcome;
-        if (acquisition == null || (failure == null && isFollowedByRequest(result))) {
-            return CompletableFuture.completedFuture(null);
-        }
-        conclude(acquisition, result, failure);
-        return acquisition.closeAsync(executor);
-    }
-
-    private void end(@Nullable Object result, @Nullable Throwable failure) {
-        DefaultAcquisition acquisition = awaitingOutcome;
-        if (acquisition != null && (failure != null || !isFollowedByRequest(result))) {
-            conclude(acquisition, result, failure);
-            acquisition.close();
-        }
-    }
-
-    // The web stack finishes some results later, such as a DeferredResult or a streamed body.
-    private boolean isFollowedByRequest(@Nullable Object result) {
-        if (followedByRequest || request == null || statusOf(result) >= LOWEST_ERROR) {
-            return false;
-        }
-        followedByRequest = true;
-        boolean follows = request.follow(result, this::end);
-        followedByRequest = follows;
-        return follows;
-    }
-
-    @SuppressWarnings("ReferenceEquality") // A result's own equals is application code.
-    private void conclude(DefaultAcquisition acquisition, @Nullable Object result, @Nullable Throwable failure) {
-        if (failure == null) {
-            if (result != NO_RESULT) {
-                produced(result);
-            }
-            if (!showsError()) {
-                acquisition.succeeded();
-            }
-        } else if (failure instanceof CancellationException || failure.getCause() instanceof CancellationException) {
-            acquisition.cancelled();
-        }
-    }
-
-    private boolean showsError() {
-        for (Object argument : invocation.getArguments()) {
-            if (argument instanceof Errors form && form.hasErrors()) {
-                return true;
+    private @Nullable Answer substituteFor(List<Permit> refusals) {
+        for (int i = 0; i < refusals.size(); i++) {
+            Permit refusal = refusals.get(i);
+            Fallback fallback = operationOf(refusal).fallback();
+            if (fallback != null) {
+                return () -> fallback.invoke(invocation, refusal);
             }
         }
-        return (status == 0 ? method.declaresError() : status >= LOWEST_ERROR)
-                || (request != null && request.status() >= LOWEST_ERROR);
-    }
-
-    private int statusOf(@Nullable Object result) {
-        return web == null ? 0 : web.statusOf(result);
-    }
-
-    private void watchRequest() {
-        if (request != null) {
-            request.watch();
-        }
+        return isCalledBy(Caller.SCHEDULER) ? Answer.skip(method.method(), refusals.get(0)) : null;
     }
 
     private List<PermitRequest> evaluate(@Nullable Request served) {
         request = served;
         int count = 0;
+        int furtherIn = 0;
         for (int i = 0; i < asked.length; i++) {
-            LimitExpressions expressions = method.operations().get(i).expressions();
-            if (limits.get(expressions.limit()).isActive()) {
-                asked[i] = expressions.evaluate(invocation.getArguments(), served);
+            LimitOperation operation = method.operations().get(i);
+            ActiveLimit limit = context.limits().get(operation.expressions().limit());
+            if (!limit.isActive() || (attemptOf != null && !attemptOf.decides(i))) {
+                continue;
+            }
+            if (attemptOf == null && limit.settings().outbound() && OutboundAdvisor.isIn(invocation)) {
+                furtherIn |= 1 << i;
+            } else {
+                asked[i] = ask(operation, limit.settings());
                 count += asked[i] == null ? 0 : 1;
             }
         }
+        outbound = furtherIn == 0 ? null : new OutboundStage(context, method, served, furtherIn);
         List<PermitRequest> requests = Arrays.asList(asked);
-        return count == asked.length
-                ? requests
-                : requests.stream().filter(Objects::nonNull).toList();
+        return count == asked.length ? requests : requests.stream().filter(Objects::nonNull).toList();
+    }
+
+    private @Nullable PermitRequest ask(LimitOperation operation, RateLimit limit) {
+        if (request != null && !limit.outbound() && (request.isExempt() || request.isCounted(limit.name()))) {
+            return null;
+        }
+        PermitRequest permits = operation.expressions().evaluate(arguments(), request);
+        if (permits == null || isChargedAlready(permits)) {
+            return null;
+        }
+        readsResult |= limit.outbound() || operation.expressions().hasActualCost();
+        return isCalledBy(Caller.LISTENER_CONTAINER) && operation.fallback() == null
+                ? permits.withMaxWait(Window.LONGEST)
+                : permits;
+    }
+
+    private boolean isChargedAlready(PermitRequest permits) {
+        if (request != null && method.callers().contains(Caller.HANDLER_MAPPING)) {
+            for (PermitRequest earlier : request.chargedEarlier()) {
+                if (earlier.name().equals(permits.name())
+                        && Objects.equals(earlier.key(), permits.key())
+                        && earlier.cost() >= permits.cost()) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     private DefaultAcquisition acquire(List<PermitRequest> requests) {
-        return enforcer.acquire(requests, request == null ? never -> {} : request::onDisconnect);
+        return context.enforcer().acquire(requests, request == null ? never -> {} : request::onDisconnect);
     }
 
-    private LimitOperation operationOf(Permit permit) {
-        return method.operations()
-                .get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));
+    private boolean isFollowed(DefaultAcquisition acquisition) {
+        return acquisition.awaitsOutcome() || ((readsResult || outbound != null) && acquisition.allowed() && !acquisition.permits().isEmpty());
+    }
+
+    // A listener or a job that is called for an HTTP request, as by a button that says "run now", is like any method.
+    private boolean isCalledBy(Caller caller) {
+        return request == null && method.callers().contains(caller);
     }
 }

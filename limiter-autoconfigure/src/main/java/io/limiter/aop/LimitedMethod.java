@@ -3,6 +3,7 @@ package io.limiter.aop;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,12 +16,13 @@ record LimitedMethod(
         Method method,
         List<LimitOperation> operations,
         @Nullable AsyncFlow flow,
+        Set<Caller> callers,
         boolean declaresError) {
 
     /** With no operations yet. */
     static LimitedMethod of(Class<?> type, Method method) {
         return new LimitedMethod(
-                method, new ArrayList<>(), AsyncFlow.of(type, method), Handlers.declaresError(type, method));
+                method, new ArrayList<>(), AsyncFlow.of(type, Annotated.declared(type, method)), Caller.of(type, method), Handlers.declaresError(type, method));
     }
 
     boolean usesPrincipal() {

@@ -154,7 +154,8 @@ public final class LimitedMethods {
     }
 
     private void checkHasRequest(Annotated limit, String variable) {
-        if (Caller.of(limit.type(), limit.method()).neverHasRequest()) {
+        Set<Caller> callers = Caller.of(limit.type(), limit.method());
+        if (!callers.isEmpty() && !callers.contains(Caller.HANDLER_MAPPING)) {
             throw new InvalidLimitException(
                     "#" + variable
                             + " needs an HTTP request, and this method is called without one. It would always be null.",
@@ -177,7 +178,9 @@ public final class LimitedMethods {
                 strategy.isEmpty() ? null : strategy,
                 annotation.charge(),
                 annotation.onOutage() == OnOutage.DEFAULT ? null : annotation.onOutage(),
-                Handlers.hiddenFailure(limit));
+                Handlers.hiddenFailure(limit),
+                annotation.outbound() || HttpClients.isClient(limit.type()),
+                !annotation.actualCost().isEmpty());
     }
 
     private @Nullable Window window(Annotated limit) {

@@ -92,11 +92,12 @@ final class Placement {
         }
     }
 
+    // A final method that only implements an interface is often a framework's own, which hands on to a hook.
     private static boolean isEntryPoint(Class<?> type, Method method) {
-        return Caller.of(type, method) == Caller.HANDLER_MAPPING
+        Set<Caller> callers = Caller.of(type, method);
+        return callers.contains(Caller.HANDLER_MAPPING)
                 || (method.getDeclaredAnnotations().length > 0
-                        && (Caller.of(type, method) != Caller.APPLICATION
-                                || Caller.marksOf(type, method).contains(GRAPHQL)));
+                        && (!callers.isEmpty() || Caller.marksOf(type, method).contains(GRAPHQL)));
     }
 
     private static void checkCalledByClients(Class<?> type, Method method) {

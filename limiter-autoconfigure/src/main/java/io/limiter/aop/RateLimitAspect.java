@@ -26,22 +26,18 @@ import org.springframework.core.Ordered;
 public final class RateLimitAspect implements Ordered {
 
     /** After Spring Security's checks (100 to 600), and outside transactions and caching, which come last. */
-    private static final int ORDER = 1017;
+    static final int ORDER = 1017;
 
     /** Unlike {@code @annotation}, which Spring tests again on every call, this is settled once for each method. */
     private static final String ANNOTATED =
             "execution(@io.limiter.RateLimited * *(..)) || execution(@io.limiter.RateLimited.List * *(..))";
 
     private final LimitedMethods methods;
-    private final LimitRegistry limits;
-    private final Enforcer enforcer;
-    private final @Nullable WebStack web;
+    private final CallContext context;
 
     public RateLimitAspect(LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, @Nullable WebStack web) {
         this.methods = methods;
-        this.limits = limits;
-        this.enforcer = enforcer;
-        this.web = web;
+        this.context = new CallContext(enforcer, limits, web);
     }
 
     /** Takes the limited methods that AspectJ misses, and only those: inherited, composed and type-level annotations. */
@@ -73,12 +69,10 @@ public final class RateLimitAspect implements Ordered {
     private @Nullable Object intercept(MethodInvocation invocation) throws Throwable {
         LimitedMethod method = methods.get(
                 invocation.getMethod(), requireNonNull(invocation.getThis()).getClass());
-        LimitedCall call = new LimitedCall(enforcer, limits, web, method, (ProxyMethodInvocation) invocation);
-        AsyncFlow flow = method.flow();
-        return flow == null ? call.runBlocking() : flow.run(call);
+        return new LimitedCall(context, method, (ProxyMethodInvocation) invocation, null).run();
     }
 
-    private static Advisor advisor(int order, BiPredicate<Method, Class<?>> ofTheLimited, MethodInterceptor advice) {
+    static Advisor advisor(int order, BiPredicate<Method, Class<?>> ofTheLimited, MethodInterceptor advice) {
         StaticMethodMatcherPointcut pointcut = new StaticMethodMatcherPointcut() {
             @Override
             public boolean matches(Method method, Class<?> type) {

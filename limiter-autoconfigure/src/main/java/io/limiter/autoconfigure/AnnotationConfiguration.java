@@ -1,6 +1,7 @@
 package io.limiter.autoconfigure;
 
 import io.limiter.aop.LimitedMethods;
+import io.limiter.aop.OutboundAdvisor;
 import io.limiter.aop.RateLimitAspect;
 import io.limiter.engine.Enforcer;
 import io.limiter.expression.WebStack;
@@ -45,5 +46,11 @@ class AnnotationConfiguration {
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
     static Advisor limiterRefusalAdvisor() {
         return RateLimitAspect.advisorForRefusals();
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static OutboundAdvisor limiterOutboundAdvisor() {
+        return new OutboundAdvisor();
     }
 }

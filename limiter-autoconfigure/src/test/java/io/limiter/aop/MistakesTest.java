@@ -203,14 +203,6 @@ class MistakesTest {
         public void call() {}
     }
 
-    @Says({"suspend function", "Mono"})
-    static class Suspend {
-        @RateLimited(max = 1, window = "1m")
-        public Object call(kotlin.coroutines.Continuation<String> rest) {
-            return rest;
-        }
-    }
-
     @Says({"returns a view", "failureIf"})
     @Controller
     static class LoginPage {
