@@ -110,7 +110,8 @@ final class ActualCosts {
     /** Apart, as the web stack and Reactor are optional. */
     private static final class ReactiveBodies {
 
-        static final boolean PRESENT = ClassUtils.isPresent("reactor.core.publisher.Flux", ActualCosts.class.getClassLoader());
+        static final boolean PRESENT =
+                ClassUtils.isPresent("reactor.core.publisher.Flux", ActualCosts.class.getClassLoader());
 
         /** A copy of the entity whose body shows its elements to the observer. Null if there is no such body. */
         static @Nullable Object observe(@Nullable Object result, Consumer<Object> observer) {
@@ -125,7 +126,9 @@ final class ActualCosts {
             }
             return body == null
                     ? null
-                    : ResponseEntity.status(entity.getStatusCode()).headers(entity.getHeaders()).body(body);
+                    : ResponseEntity.status(entity.getStatusCode())
+                            .headers(entity.getHeaders())
+                            .body(body);
         }
     }
 }

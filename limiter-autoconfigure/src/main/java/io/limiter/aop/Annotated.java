@@ -40,7 +40,10 @@ record Annotated(RateLimited annotation, Class<?> type, Method method, Method so
     /** The method as its author wrote it. The copy in a proxy class has no generic types and no parameter names. */
     static Method declared(Class<?> type, Method method) {
         return Objects.requireNonNullElse(
-                Proxy.isProxyClass(type) ? ClassUtils.getMethodIfAvailable(owner(type, method), method.getName(), method.getParameterTypes()) : null,
+                Proxy.isProxyClass(type)
+                        ? ClassUtils.getMethodIfAvailable(
+                                owner(type, method), method.getName(), method.getParameterTypes())
+                        : null,
                 method);
     }
 

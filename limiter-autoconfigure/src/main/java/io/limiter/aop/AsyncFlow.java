@@ -48,7 +48,8 @@ interface AsyncFlow {
 
     static boolean isReactive(Method method) {
         Class<?> returns = method.getReturnType();
-        return Kotlin.isSuspending(method) || (!CompletionStage.class.isAssignableFrom(returns)
-                && ReactiveAdapterRegistry.getSharedInstance().getAdapter(returns) != null);
+        return Kotlin.isSuspending(method)
+                || (!CompletionStage.class.isAssignableFrom(returns)
+                        && ReactiveAdapterRegistry.getSharedInstance().getAdapter(returns) != null);
     }
 }

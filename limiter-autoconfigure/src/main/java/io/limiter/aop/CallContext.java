@@ -1,13 +1,14 @@
 package io.limiter.aop;
 
 import io.limiter.engine.Enforcer;
+import io.limiter.expression.Request;
 import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitRegistry;
-import io.limiter.expression.Request;
 import org.jspecify.annotations.Nullable;
 
 /** What all limited calls of an application share. {@code web} is null without a web stack. */
-record CallContext(Enforcer enforcer, LimitRegistry limits, @Nullable WebStack web) {
+record CallContext(
+        Enforcer enforcer, LimitRegistry limits, @Nullable WebStack web) {
 
     @Nullable
     Request currentRequest() {

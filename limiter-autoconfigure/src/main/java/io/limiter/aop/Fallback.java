@@ -28,7 +28,8 @@ record Fallback(Method method, boolean takesDecision) {
                 + Annotated.parameters(limited)
                 + " in the same class, optionally with a last parameter of type Decision.";
         if (found == null || found.method.equals(limited)) {
-            throw new InvalidLimitException("There is no fallback '" + name + "' with this method's parameters.", remedy);
+            throw new InvalidLimitException(
+                    "There is no fallback '" + name + "' with this method's parameters.", remedy);
         }
         ResolvableType given = ResolvableType.forMethodReturnType(found.method, limit.type());
         if (!returns.isAssignableFromResolvedPart(given) && !(isNothing(returns) && isNothing(given))) {

@@ -57,7 +57,8 @@ final class FutureFlow implements AsyncFlow {
         }
         CompletableFuture<Object> recovered = new CompletableFuture<>();
         cancelWith(recovered, result);
-        result.whenComplete((value, failure) -> relay(failure == null ? result : stage(() -> call.recover(failure)), recovered));
+        result.whenComplete(
+                (value, failure) -> relay(failure == null ? result : stage(() -> call.recover(failure)), recovered));
         return recovered;
     }
 
@@ -76,7 +77,8 @@ final class FutureFlow implements AsyncFlow {
         inner.whenComplete((value, failure) -> complete(outer, value, failure));
     }
 
-    private static void complete(CompletableFuture<Object> future, @Nullable Object value, @Nullable Throwable failure) {
+    private static void complete(
+            CompletableFuture<Object> future, @Nullable Object value, @Nullable Throwable failure) {
         if (failure == null) {
             future.complete(value);
         } else {

@@ -15,7 +15,8 @@ final class Kotlin {
     /** Whether it is a {@code suspend} function, whose last parameter is then the caller's continuation. */
     static boolean isSuspending(Method method) {
         Class<?>[] parameters = method.getParameterTypes();
-        return parameters.length > 0 && parameters[parameters.length - 1].getName().equals("kotlin.coroutines.Continuation");
+        return parameters.length > 0
+                && parameters[parameters.length - 1].getName().equals("kotlin.coroutines.Continuation");
     }
 
     /** Whether it returns a {@code Flow}, at once or after suspending. */

@@ -7,8 +7,8 @@ import io.limiter.RateLimitExceededException;
 import io.limiter.Window;
 import io.limiter.engine.DefaultAcquisition;
 import io.limiter.engine.Permit;
-import io.limiter.limits.ActiveLimit;
 import io.limiter.expression.Request;
+import io.limiter.limits.ActiveLimit;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -37,7 +37,11 @@ final class LimitedCall {
     private @Nullable RunningCall running;
     private boolean readsResult;
 
-    LimitedCall(CallContext context, LimitedMethod method, ProxyMethodInvocation invocation, @Nullable OutboundStage attemptOf) {
+    LimitedCall(
+            CallContext context,
+            LimitedMethod method,
+            ProxyMethodInvocation invocation,
+            @Nullable OutboundStage attemptOf) {
         this.context = context;
         this.method = method;
         this.invocation = invocation;
@@ -163,7 +167,8 @@ final class LimitedCall {
     }
 
     LimitOperation operationOf(Permit permit) {
-        return method.operations().get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));
+        return method.operations()
+                .get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));
     }
 
     /** The caller's thread waits for the decision, and runs the method. */
@@ -209,7 +214,8 @@ final class LimitedCall {
         }
         if (refusal == null) {
             Permit longest = acquisition.permits().get(0);
-            refusal = new RateLimitExceededException(longest, operationOf(longest).message());
+            refusal =
+                    new RateLimitExceededException(longest, operationOf(longest).message());
         }
         if (request != null) {
             refusal = request.refusedWith(refusal);
@@ -250,7 +256,9 @@ final class LimitedCall {
         }
         outbound = furtherIn == 0 ? null : new OutboundStage(context, method, served, furtherIn);
         List<PermitRequest> requests = Arrays.asList(asked);
-        return count == asked.length ? requests : requests.stream().filter(Objects::nonNull).toList();
+        return count == asked.length
+                ? requests
+                : requests.stream().filter(Objects::nonNull).toList();
     }
 
     private @Nullable PermitRequest ask(LimitOperation operation, RateLimit limit) {
@@ -285,7 +293,10 @@ final class LimitedCall {
     }
 
     private boolean isFollowed(DefaultAcquisition acquisition) {
-        return acquisition.awaitsOutcome() || ((readsResult || outbound != null) && acquisition.allowed() && !acquisition.permits().isEmpty());
+        return acquisition.awaitsOutcome()
+                || ((readsResult || outbound != null)
+                        && acquisition.allowed()
+                        && !acquisition.permits().isEmpty());
     }
 
     // A listener or a job that is called for an HTTP request, as by a button that says "run now", is like any method.

@@ -22,7 +22,11 @@ record LimitedMethod(
     /** With no operations yet. */
     static LimitedMethod of(Class<?> type, Method method) {
         return new LimitedMethod(
-                method, new ArrayList<>(), AsyncFlow.of(type, Annotated.declared(type, method)), Caller.of(type, method), Handlers.declaresError(type, method));
+                method,
+                new ArrayList<>(),
+                AsyncFlow.of(type, Annotated.declared(type, method)),
+                Caller.of(type, method),
+                Handlers.declaresError(type, method));
     }
 
     boolean usesPrincipal() {

@@ -32,7 +32,8 @@ public final class OutboundAdvisor implements SmartInstantiationAwareBeanPostPro
             Advisor[] advisors = proxy.getAdvisors();
             int position = advisors.length;
             // A call should not wait, or change its thread, in an open transaction.
-            while (position > 0 && advisors[position - 1].getAdvice().getClass().getName().equals(TRANSACTIONS)) {
+            while (position > 0
+                    && advisors[position - 1].getAdvice().getClass().getName().equals(TRANSACTIONS)) {
                 position--;
             }
             if (position > 0 && isInsideAspect(advisors[position - 1])) {

@@ -23,7 +23,8 @@ final class OutboundStage {
     private volatile boolean ran;
     private volatile @Nullable Refusal refusal;
 
-    private record Refusal(RuntimeException exception, @Nullable Answer substitute) {}
+    private record Refusal(
+            RuntimeException exception, @Nullable Answer substitute) {}
 
     OutboundStage(CallContext context, LimitedMethod method, @Nullable Request request, int operations) {
         this.context = context;

@@ -48,7 +48,8 @@ final class ProviderPause {
         Stream<?> carriers = outcome instanceof Throwable failure ? Causes.of(failure) : Stream.ofNullable(outcome);
         return carriers.map(ProviderPause::replyIn)
                 .filter(reply -> reply != null && reply.status == TOO_MANY_REQUESTS)
-                .map(reply -> RetryAfter.parse(reply.headers.apply("Retry-After"), reply.headers.apply("Date"), Instant.now()))
+                .map(reply -> RetryAfter.parse(
+                        reply.headers.apply("Retry-After"), reply.headers.apply("Date"), Instant.now()))
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElse(null);
@@ -82,11 +83,13 @@ final class ProviderPause {
         }
 
         static Reply of(int status, Map<String, Collection<String>> headers) {
-            return new Reply(status, name -> headers.entrySet().stream()
-                    .filter(header -> name.equalsIgnoreCase(header.getKey()))
-                    .flatMap(header -> header.getValue().stream())
-                    .findFirst()
-                    .orElse(null));
+            return new Reply(
+                    status,
+                    name -> headers.entrySet().stream()
+                            .filter(header -> name.equalsIgnoreCase(header.getKey()))
+                            .flatMap(header -> header.getValue().stream())
+                            .findFirst()
+                            .orElse(null));
         }
     }
 }

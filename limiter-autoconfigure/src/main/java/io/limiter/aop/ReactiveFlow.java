@@ -52,9 +52,11 @@ final class ReactiveFlow implements AsyncFlow {
     @Override
     public Object run(LimitedCall call) {
         Request whenCalled = call.currentRequest();
-        Mono<Optional<Request>> served = Mono.deferContextual(context -> context.<ReactiveRequests>getOrEmpty(ReactiveRequests.class)
+        Mono<Optional<Request>> served = Mono.deferContextual(context -> context.<ReactiveRequests>getOrEmpty(
+                        ReactiveRequests.class)
                 .map(requests -> requests.get(call.method().usesPrincipal()).map(Optional::of))
-                .orElseGet(() -> Mono.just(Optional.ofNullable(whenCalled != null ? whenCalled : call.currentRequest()))));
+                .orElseGet(
+                        () -> Mono.just(Optional.ofNullable(whenCalled != null ? whenCalled : call.currentRequest()))));
         return adapter.fromPublisher(
                 adapter.isMultiValue()
                         ? served.flatMapMany(request -> new Subscription(call, request.orElse(null)).many())
@@ -68,7 +70,8 @@ final class ReactiveFlow implements AsyncFlow {
             if (adapter.getReactiveType().isInstance(result)) {
                 return adapter.toPublisher(result);
             }
-            ReactiveAdapter other = result == null || !adapter.isMultiValue() ? null : ADAPTERS.getAdapter(result.getClass());
+            ReactiveAdapter other =
+                    result == null || !adapter.isMultiValue() ? null : ADAPTERS.getAdapter(result.getClass());
             return other == null ? Mono.justOrEmpty(result) : other.toPublisher(result);
         } catch (Throwable failure) {
             return Mono.error(failure);
@@ -87,7 +90,8 @@ final class ReactiveFlow implements AsyncFlow {
         Subscription(LimitedCall intercepted, @Nullable Request request) {
             this.call = intercepted.again();
             this.executor = Schedulers.isInNonBlockingThread()
-                    ? AsyncFlow.eventLoopOr(request, task -> Schedulers.parallel().schedule(task))
+                    ? AsyncFlow.eventLoopOr(
+                            request, task -> Schedulers.parallel().schedule(task))
                     : call.callbacks();
             this.decision = call.acquireAsync(request, executor);
         }
@@ -163,7 +167,8 @@ final class ReactiveFlow implements AsyncFlow {
         }
 
         private Mono<Object> end(RunningCall running, @Nullable Object result, @Nullable Throwable failure) {
-            return Mono.fromFuture(() -> running.endAsync(result, failure, executor), true).cast(Object.class);
+            return Mono.fromFuture(() -> running.endAsync(result, failure, executor), true)
+                    .cast(Object.class);
         }
     }
 }

@@ -36,7 +36,8 @@ final class RetryAfter {
         if (header != null && SECONDS.matcher(header.strip()).matches()) {
             millis = Double.parseDouble(header) * 1000;
         } else if ((until = date(header)) != null) {
-            millis = Duration.between(Objects.requireNonNullElse(date(sent), now), until).toMillis();
+            millis = Duration.between(Objects.requireNonNullElse(date(sent), now), until)
+                    .toMillis();
         }
         return millis <= 0 ? null : Duration.ofMillis((long) Math.ceil(millis));
     }

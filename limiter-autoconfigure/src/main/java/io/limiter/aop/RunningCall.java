@@ -130,7 +130,8 @@ final class RunningCall {
             acquisition.cancelled();
             settle();
         }
-        return ProviderPause.apply(call.context().enforcer(), acquisition.permits(), failure == null ? result : failure);
+        return ProviderPause.apply(
+                call.context().enforcer(), acquisition.permits(), failure == null ? result : failure);
     }
 
     private void succeeded() {
@@ -148,7 +149,9 @@ final class RunningCall {
     }
 
     private boolean meetsFailureIf(Permit permit, @Nullable Object result) {
-        boolean fails = call.operationOf(permit).expressions().isFailure(call.arguments(), request, result, permit.limit().charge());
+        boolean fails = call.operationOf(permit)
+                .expressions()
+                .isFailure(call.arguments(), request, result, permit.limit().charge());
         metFailureIf |= fails;
         return fails;
     }

@@ -111,7 +111,10 @@ class CostTest {
 
     @BeforeAll
     static void start() {
-        app = App.with(Model.class).full(WebApplicationType.SERVLET).set("limiter.limits.quota.plans.pro=3").start();
+        app = App.with(Model.class)
+                .full(WebApplicationType.SERVLET)
+                .set("limiter.limits.quota.plans.pro=3")
+                .start();
         model = app.bean(Model.class);
     }
 
@@ -122,14 +125,16 @@ class CostTest {
 
     @Test
     void ofSixCallsThatProveToCost600TwoPassALimitOf1000() {
-        assertThat(Tests.passes(6, () -> model.value(tenant, () -> new Reply(600)))).isEqualTo(2);
+        assertThat(Tests.passes(6, () -> model.value(tenant, () -> new Reply(600))))
+                .isEqualTo(2);
     }
 
     @Test
     void theDifferenceIsSettledBeforeTheCallerHasItsAnswer() {
         model.value(tenant, () -> new Reply(10));
         assertThat(used()).isEqualTo(10);
-        model.future(tenant, CompletableFuture.supplyAsync(() -> new Reply(200L))).join();
+        model.future(tenant, CompletableFuture.supplyAsync(() -> new Reply(200L)))
+                .join();
         assertThat(used()).isEqualTo(210);
         model.mono(tenant, Mono.just(new Reply(0))).block();
         assertThat(used()).isEqualTo(210);
@@ -142,13 +147,16 @@ class CostTest {
 
     @Test
     void aStreamCostsItsLastValueThatIsNotNull() {
-        assertThat(model.stream(tenant, replies(5, null, 250, null)).count().block()).isEqualTo(4);
+        assertThat(model.stream(tenant, replies(5, null, 250, null)).count().block())
+                .isEqualTo(4);
         assertThat(used()).isEqualTo(250);
     }
 
     @Test
     void aCancelledStreamCostsWhatItHadReported() {
-        model.stream(tenant, replies(5, 20, 250).concatWith(Flux.never())).take(2).blockLast();
+        model.stream(tenant, replies(5, 20, 250).concatWith(Flux.never()))
+                .take(2)
+                .blockLast();
         Tests.until(() -> used() == 20);
     }
 
@@ -158,8 +166,12 @@ class CostTest {
         model.value(tenant, () -> null);
         model.value(tenant, () -> new Reply(null));
         model.mono(tenant, Mono.empty()).block();
-        assertThatThrownBy(() -> model.future(tenant, CompletableFuture.failedFuture(failure)).join()).hasCause(failure);
-        assertThatThrownBy(() -> model.stream(tenant, replies(5).concatWith(Mono.error(failure))).blockLast()).isSameAs(failure);
+        assertThatThrownBy(() -> model.future(tenant, CompletableFuture.failedFuture(failure))
+                        .join())
+                .hasCause(failure);
+        assertThatThrownBy(() -> model.stream(tenant, replies(5).concatWith(Mono.error(failure)))
+                        .blockLast())
+                .isSameAs(failure);
         assertThat(used()).isEqualTo(500);
         assertThat(output).doesNotContain("actualCost");
     }

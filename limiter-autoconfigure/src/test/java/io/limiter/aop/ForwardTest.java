@@ -66,7 +66,9 @@ class ForwardTest {
 
     @BeforeAll
     static void start() {
-        app = App.with(Site.class, Outcomes.class, Batch.class).full(WebApplicationType.SERVLET).start();
+        app = App.with(Site.class, Outcomes.class, Batch.class)
+                .full(WebApplicationType.SERVLET)
+                .start();
     }
 
     @AfterAll

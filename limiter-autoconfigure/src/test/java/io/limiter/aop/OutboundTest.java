@@ -110,7 +110,9 @@ class OutboundTest {
 
         @Bean
         Exchange exchange() {
-            return HttpServiceProxyFactory.builderFor(RestClientAdapter.create(rest())).build().createClient(Exchange.class);
+            return HttpServiceProxyFactory.builderFor(RestClientAdapter.create(rest()))
+                    .build()
+                    .createClient(Exchange.class);
         }
 
         @Bean
@@ -162,7 +164,10 @@ class OutboundTest {
 
         @RateLimited(name = "provider", key = "#key")
         public ResponseEntity<String> entity(String key) {
-            return rest().get().retrieve().onStatus(any -> true, (request, response) -> {}).toEntity(String.class);
+            return rest().get()
+                    .retrieve()
+                    .onStatus(any -> true, (request, response) -> {})
+                    .toEntity(String.class);
         }
 
         @RateLimited(name = "provider", key = "#key")
@@ -285,13 +290,15 @@ class OutboundTest {
 
     @Test
     void clientsAreOutboundByDefaultAndHandlersAreNot() {
-        assertThat(Stream.of("exchange", "feign", "plain-feign", "served", "inbound").filter(name -> app.limiter().limit(name).outbound()))
+        assertThat(Stream.of("exchange", "feign", "plain-feign", "served", "inbound")
+                        .filter(name -> app.limiter().limit(name).outbound()))
                 .containsExactly("exchange", "feign", "plain-feign");
     }
 
     @Test
     void aCustomerSeesItsOwnLimitAndA503() {
-        assertThat(app.get("/ask?key=" + key).headers().allValues("X-RateLimit-Limit")).containsExactly("100");
+        assertThat(app.get("/ask?key=" + key).headers().allValues("X-RateLimit-Limit"))
+                .containsExactly("100");
         assertThat(app.statuses(2, "/ask?key=" + key)).containsExactly(200, 503);
     }
 
@@ -307,7 +314,8 @@ class OutboundTest {
     @ParameterizedTest
     @ValueSource(strings = {"RestClient", "entity", "WebClient", "HttpExchange", "Feign", "Feign's response"})
     void theProviders429PausesTheKeyOnEveryInstance(String client) {
-        String date = DateTimeFormatter.RFC_1123_DATE_TIME.format(Instant.now().plusSeconds(600).atZone(ZoneOffset.UTC));
+        String date = DateTimeFormatter.RFC_1123_DATE_TIME.format(
+                Instant.now().plusSeconds(600).atZone(ZoneOffset.UTC));
         for (String header : List.of("600", date)) {
             String paused = key + header.length();
             reset();
@@ -319,7 +327,9 @@ class OutboundTest {
                 assertThatThrownBy(() -> call(instance, client, paused))
                         .isInstanceOfSatisfying(
                                 RateLimitExceededException.class,
-                                refusal -> assertThat(refusal.decision().retryAfter().toSeconds()).isBetween(500L, 600L));
+                                refusal -> assertThat(
+                                                refusal.decision().retryAfter().toSeconds())
+                                        .isBetween(500L, 600L));
             }
             assertThat(CALLS).hasValue(1);
             assertThat(Tests.passes(() -> call(app, client, "other" + paused))).isTrue();
@@ -332,7 +342,8 @@ class OutboundTest {
         status = 429;
         retryAfter = header;
         service.entity(key);
-        assertThat(app.limiter().tryAcquire("provider", key).retryAfter().toMinutes()).isBetween(58L, 60L);
+        assertThat(app.limiter().tryAcquire("provider", key).retryAfter().toMinutes())
+                .isBetween(58L, 60L);
     }
 
     @Test
@@ -353,13 +364,12 @@ class OutboundTest {
         status = 503;
         service.entity(key + "-503");
         status = 200;
-        assertThat(List.of(service.restClient(key), service.inbound(key), service.restClient(key + "-503"))).containsOnly("ok");
+        assertThat(List.of(service.restClient(key), service.inbound(key), service.restClient(key + "-503")))
+                .containsOnly("ok");
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            textBlock = """
+    @CsvSource(delimiter = '|', textBlock = """
             120                            |                               | PT2M
             0.25                           |                               | PT0.25S
             Sun, 06 Nov 2044 08:50:00 GMT  |                               | PT1M
@@ -374,7 +384,8 @@ class OutboundTest {
                                            |                               |
             """)
     void retryAfterIsReadInEachForm(String header, String date, Duration wait) {
-        assertThat(RetryAfter.parse(header, date, Instant.parse("2044-11-06T08:49:00Z"))).isEqualTo(wait);
+        assertThat(RetryAfter.parse(header, date, Instant.parse("2044-11-06T08:49:00Z")))
+                .isEqualTo(wait);
     }
 
     private static void call(App instance, String client, String key) {
@@ -393,6 +404,9 @@ class OutboundTest {
     }
 
     private static RestClient rest() {
-        return RestClient.builder().baseUrl(url).requestFactory(new org.springframework.http.client.SimpleClientHttpRequestFactory()).build();
+        return RestClient.builder()
+                .baseUrl(url)
+                .requestFactory(new org.springframework.http.client.SimpleClientHttpRequestFactory())
+                .build();
     }
 }
