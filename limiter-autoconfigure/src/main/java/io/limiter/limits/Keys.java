@@ -1,5 +1,6 @@
 package io.limiter.limits;
 
+import io.limiter.StoredKey;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.nio.charset.StandardCharsets;
@@ -19,6 +20,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
@@ -30,7 +33,7 @@ import org.springframework.util.ReflectionUtils;
  * <p>Scalars keep only {@code A-Za-z0-9._:@/-}; the rest is escaped. That leaves {@code ! ' ( , ) #} free to mark absent and empty
  * values, lists and hashes, so no text can pose as one of those.
  */
-final class Keys {
+public final class Keys {
 
     /** The key of calls that have none. */
     static final String NONE = "!";
@@ -39,6 +42,8 @@ final class Keys {
     private static final int LONGEST_INPUT = 8 * 1024 * 1024;
     private static final int DEEPEST = 8;
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
+    private static final Pattern ESCAPE = Pattern.compile("%(?:u(\\p{XDigit}{4})|(\\p{XDigit}{2}))");
+    private static final Pattern INVISIBLE = Pattern.compile("\\p{C}|^\\p{Z}|\\p{Z}$");
     private static final ClassValue<List<Method>> ACCESSORS = new ClassValue<>() {
         @Override
         protected List<Method> computeValue(Class<?> type) {
@@ -53,13 +58,40 @@ final class Keys {
     private Keys() {}
 
     /** Throws {@link IllegalArgumentException} for a value that cannot be a key. */
-    static String encode(@Nullable Object value) {
+    public static String encode(@Nullable Object value) {
         if (value instanceof String text && text.length() <= LONGEST_UNHASHED && isPlain(text)) {
             return text.isEmpty() ? NONE : text;
+        }
+        if (value instanceof StoredKey stored) {
+            return stored.text();
         }
         Output out = new Output(LONGEST_UNHASHED);
         write(value, 0, out);
         return out.finish();
+    }
+
+    /** The text that a stored key was made from. A list, a hash or text with invisible characters stays as it is. */
+    public static String decode(String stored) {
+        String text = ESCAPE.matcher(stored).replaceAll(escape -> {
+            int unit = HexFormat.fromHexDigits(escape.group(escape.group(1) != null ? 1 : 2));
+            return Matcher.quoteReplacement(String.valueOf((char) unit));
+        });
+        return encode(text).equals(stored) && !INVISIBLE.matcher(text).find() ? text : stored;
+    }
+
+    /** Any text, such as a user's name, in a form that is safe in a log. It is never hashed. */
+    public static String escape(String text) {
+        Output out = new Output(Integer.MAX_VALUE);
+        out.escape(text);
+        return out.finish();
+    }
+
+    public static MessageDigest sha256() {
+        try {
+            return MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private static void write(@Nullable Object value, int depth, Output out) {
@@ -227,14 +259,6 @@ final class Keys {
             if (text.length() > longestUnhashed) {
                 digest = sha256();
                 digest.update(text.toString().getBytes(StandardCharsets.US_ASCII));
-            }
-        }
-
-        private static MessageDigest sha256() {
-            try {
-                return MessageDigest.getInstance("SHA-256");
-            } catch (NoSuchAlgorithmException e) {
-                throw new IllegalStateException(e);
             }
         }
     }

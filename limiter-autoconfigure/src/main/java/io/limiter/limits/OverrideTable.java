@@ -36,6 +36,11 @@ public final class OverrideTable {
                         of(limit).map(entry -> Map.entry(new Target(limit, entry.getKey()), entry.getValue())));
     }
 
+    /** How many are held, with those that have ended since the last {@link #prune}. */
+    public int size() {
+        return byLimit.values().stream().mapToInt(Map::size).sum();
+    }
+
     public synchronized void put(Target target, ActiveOverride override) {
         byLimit.computeIfAbsent(target.limit, limit -> new ConcurrentHashMap<>())
                 .put(target.key, override);
