@@ -10,12 +10,12 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** Returns a future at once. The method runs when the decision is in, unless the future was cancelled. */
-final class FutureFlow implements AsyncFlow {
+final class FutureFlow implements CallFlow {
 
     @Override
     public Object run(LimitedCall call) {
         Request request = call.currentRequest();
-        Executor executor = AsyncFlow.eventLoopOr(request, call.callbacks());
+        Executor executor = CallFlow.eventLoopOr(request, call.callbacks());
         CompletableFuture<DefaultAcquisition> decision;
         try {
             decision = call.acquireAsync(request, executor);

@@ -13,7 +13,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
@@ -57,8 +56,7 @@ final class LimitedCall {
     /** Decides the call and runs it, in the way that its method's type needs. May return a {@link DeferredThrow}. */
     @Nullable
     Object run() throws Throwable {
-        AsyncFlow flow = method.flow();
-        return flow == null ? runBlocking() : flow.run(this);
+        return method.flow().run(this);
     }
 
     CallContext context() {
@@ -101,6 +99,11 @@ final class LimitedCall {
         return outbound;
     }
 
+    /** The calling thread waits for the decision. */
+    DefaultAcquisition acquire() {
+        return acquire(evaluate(currentRequest()));
+    }
+
     /**
      * A request's own thread waits for the decision, because the method may need what is bound to that thread. So does a
      * listener container's, so that it takes no more messages meanwhile.
@@ -127,7 +130,7 @@ final class LimitedCall {
         if (!acquisition.allowed()) {
             return refuse(acquisition);
         }
-        noteCharged(acquisition, Charge.ALWAYS);
+        Forwards.noteCharged(this, acquisition, Charge.ALWAYS);
         if (attemptOf != null) {
             attemptOf.admitted();
         }
@@ -149,61 +152,9 @@ final class LimitedCall {
         return substitute.get();
     }
 
-    /**
-     * Tells the request of a handler which permits of this kind stay charged, so that a handler that it forwards to does
-     * not pay again. A permit that ends with the call, or whose cost may change, covers no other handler.
-     */
-    void noteCharged(DefaultAcquisition acquisition, Charge charge) {
-        if (request == null || !method.callers().contains(Caller.HANDLER_MAPPING)) {
-            return;
-        }
-        for (Permit permit : acquisition.permits()) {
-            if (permit.limit().charge() == charge
-                    && permit.limit().lease() == null
-                    && !operationOf(permit).expressions().hasActualCost()) {
-                request.charged(permit.request());
-            }
-        }
-    }
-
     LimitOperation operationOf(Permit permit) {
         return method.operations()
                 .get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));
-    }
-
-    /** The caller's thread waits for the decision, and runs the method. */
-    private @Nullable Object runBlocking() throws Throwable {
-        DefaultAcquisition acquisition = acquire(evaluate(currentRequest()));
-        Object result;
-        try {
-            result = proceedOrRecover(acquisition);
-        } catch (Throwable failure) {
-            if (running != null) {
-                running.end(null, failure);
-            }
-            throw failure;
-        }
-        if (running == null) {
-            return result;
-        }
-        if (result instanceof CompletionStage<?> stage) {
-            if (request != null) {
-                request.watch();
-            }
-            CompletableFuture<?> ended = FutureFlow.follow(running, stage, callbacks());
-            return method.method().getReturnType().isInstance(ended) ? ended : stage;
-        }
-        result = running.observe(result);
-        running.end(result, null);
-        return result;
-    }
-
-    private @Nullable Object proceedOrRecover(DefaultAcquisition acquisition) throws Throwable {
-        try {
-            return proceed(acquisition);
-        } catch (Throwable failure) {
-            return recover(failure);
-        }
     }
 
     private @Nullable Object refuse(DefaultAcquisition acquisition) throws Throwable {
@@ -266,26 +217,13 @@ final class LimitedCall {
             return null;
         }
         PermitRequest permits = operation.expressions().evaluate(arguments(), request);
-        if (permits == null || isChargedAlready(permits)) {
+        if (permits == null || Forwards.isCharged(this, permits)) {
             return null;
         }
         readsResult |= limit.outbound() || operation.expressions().hasActualCost();
         return isCalledBy(Caller.LISTENER_CONTAINER) && operation.fallback() == null
                 ? permits.withMaxWait(Window.LONGEST)
                 : permits;
-    }
-
-    private boolean isChargedAlready(PermitRequest permits) {
-        if (request != null && method.callers().contains(Caller.HANDLER_MAPPING)) {
-            for (PermitRequest earlier : request.chargedEarlier()) {
-                if (earlier.name().equals(permits.name())
-                        && Objects.equals(earlier.key(), permits.key())
-                        && earlier.cost() >= permits.cost()) {
-                    return true;
-                }
-            }
-        }
-        return false;
     }
 
     private DefaultAcquisition acquire(List<PermitRequest> requests) {

@@ -4,18 +4,16 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A method of a bean class, with its limits.
  *
- * @param flow null for a blocking method
  * @param declaresError whether its {@code @ResponseStatus} is 400 or above
  */
 record LimitedMethod(
         Method method,
         List<LimitOperation> operations,
-        @Nullable AsyncFlow flow,
+        CallFlow flow,
         Set<Caller> callers,
         boolean declaresError) {
 
@@ -24,7 +22,7 @@ record LimitedMethod(
         return new LimitedMethod(
                 method,
                 new ArrayList<>(),
-                AsyncFlow.of(type, Annotated.declared(type, method)),
+                CallFlow.of(type, Annotated.declared(type, method)),
                 Caller.of(type, method),
                 Handlers.declaresError(type, method));
     }

@@ -58,7 +58,7 @@ public final class LimitedMethods {
 
     /** Whether a method is limited, and must know its request when it is called rather than when it is subscribed to. */
     public static boolean isDecidedWhenCalled(Method method, Class<?> type) {
-        return Annotations.isLimited(method, type) && !AsyncFlow.isReactive(method);
+        return Annotations.isLimited(method, type) && !CallFlow.isReactive(method);
     }
 
     /** Reads the class of every bean. It makes a lazy one only to find a limit that the properties name. */

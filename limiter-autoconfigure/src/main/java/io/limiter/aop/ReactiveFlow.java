@@ -23,7 +23,7 @@ import reactor.core.scheduler.Schedulers;
  * Decides once for each subscription, and only then calls the method. Serves any type that Spring can adapt, and Kotlin's
  * suspending functions, which Spring's proxy shows to its advice as a {@code Mono} or a {@code Flux}.
  */
-final class ReactiveFlow implements AsyncFlow {
+final class ReactiveFlow implements CallFlow {
 
     private static final ReactiveAdapterRegistry ADAPTERS = ReactiveAdapterRegistry.getSharedInstance();
 
@@ -90,7 +90,7 @@ final class ReactiveFlow implements AsyncFlow {
         Subscription(LimitedCall intercepted, @Nullable Request request) {
             this.call = intercepted.again();
             this.executor = Schedulers.isInNonBlockingThread()
-                    ? AsyncFlow.eventLoopOr(
+                    ? CallFlow.eventLoopOr(
                             request, task -> Schedulers.parallel().schedule(task))
                     : call.callbacks();
             this.decision = call.acquireAsync(request, executor);

@@ -138,7 +138,7 @@ final class RunningCall {
         acquisition.succeeded();
         settle();
         if (!metFailureIf) {
-            call.noteCharged(acquisition, Charge.ON_SUCCESS);
+            Forwards.noteCharged(call, acquisition, Charge.ON_SUCCESS);
         }
     }
 

@@ -11,10 +11,12 @@ import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.scheduling.annotation.Async;
 
-/** How the call of a method that must not block is decided and run. The method's return type picks one. */
-interface AsyncFlow {
+/** How a call is decided and run. The method's return type picks one. */
+interface CallFlow {
 
-    Object run(LimitedCall call);
+    /** The result, or a {@link DeferredThrow}. */
+    @Nullable
+    Object run(LimitedCall call) throws Throwable;
 
     /** The request's event loop, or else the given executor. */
     static Executor eventLoopOr(@Nullable Request request, Executor otherwise) {
@@ -22,8 +24,7 @@ interface AsyncFlow {
         return loop == null ? otherwise : loop;
     }
 
-    /** Null for a method whose caller waits for the decision. */
-    static @Nullable AsyncFlow of(Class<?> type, Method method) {
+    static CallFlow of(Class<?> type, Method method) {
         Class<?> returns = method.getReturnType();
         Kotlin.checkLibraries(method);
         if (Kotlin.isSuspending(method)) {
@@ -36,7 +37,7 @@ interface AsyncFlow {
         if (!CompletionStage.class.isAssignableFrom(returns)
                 || AnnotatedElementUtils.hasAnnotation(method, Async.class)
                 || AnnotatedElementUtils.hasAnnotation(type, Async.class)) {
-            return null;
+            return new BlockingFlow();
         }
         if (!returns.isAssignableFrom(CompletableFuture.class)) {
             throw new InvalidLimitException(
