@@ -4,11 +4,17 @@ import io.limiter.engine.Enforcer;
 import io.limiter.expression.Request;
 import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitRegistry;
+import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
-/** What all limited calls of an application share. {@code web} is null without a web stack. */
+/**
+ * What all limited calls of an application share.
+ *
+ * @param web null without a web stack
+ * @param closed opens when the application's beans are destroyed
+ */
 record CallContext(
-        Enforcer enforcer, LimitRegistry limits, @Nullable WebStack web) {
+        Enforcer enforcer, LimitRegistry limits, @Nullable WebStack web, CountDownLatch closed) {
 
     @Nullable
     Request currentRequest() {

@@ -227,7 +227,9 @@ final class LimitedCall {
     }
 
     private DefaultAcquisition acquire(List<PermitRequest> requests) {
-        return context.enforcer().acquire(requests, request == null ? never -> {} : request::onDisconnect);
+        return isCalledBy(Caller.LISTENER_CONTAINER)
+                ? ListenerWait.acquire(this, requests)
+                : context.enforcer().acquire(requests, request == null ? never -> {} : request::onDisconnect);
     }
 
     private boolean isFollowed(DefaultAcquisition acquisition) {

@@ -11,11 +11,7 @@ import java.util.Set;
  * @param declaresError whether its {@code @ResponseStatus} is 400 or above
  */
 record LimitedMethod(
-        Method method,
-        List<LimitOperation> operations,
-        CallFlow flow,
-        Set<Caller> callers,
-        boolean declaresError) {
+        Method method, List<LimitOperation> operations, CallFlow flow, Set<Caller> callers, boolean declaresError) {
 
     /** With no operations yet. */
     static LimitedMethod of(Class<?> type, Method method) {

@@ -6,6 +6,7 @@ import io.limiter.engine.Enforcer;
 import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitRegistry;
 import java.lang.reflect.Method;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -23,7 +24,7 @@ import org.springframework.core.Ordered;
 
 /** Intercepts the calls of limited methods. */
 @Aspect
-public final class RateLimitAspect implements Ordered {
+public final class RateLimitAspect implements Ordered, AutoCloseable {
 
     /** After Spring Security's checks (100 to 600), and outside transactions and caching, which come last. */
     static final int ORDER = 1017;
@@ -37,7 +38,7 @@ public final class RateLimitAspect implements Ordered {
 
     public RateLimitAspect(LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, @Nullable WebStack web) {
         this.methods = methods;
-        this.context = new CallContext(enforcer, limits, web);
+        this.context = new CallContext(enforcer, limits, web, new CountDownLatch(1));
     }
 
     /** Takes the limited methods that AspectJ misses, and only those: inherited, composed and type-level annotations. */
@@ -64,6 +65,11 @@ public final class RateLimitAspect implements Ordered {
     @Override
     public int getOrder() {
         return ORDER;
+    }
+
+    @Override
+    public void close() {
+        context.closed().countDown();
     }
 
     private @Nullable Object intercept(MethodInvocation invocation) throws Throwable {
