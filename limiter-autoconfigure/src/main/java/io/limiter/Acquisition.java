@@ -49,7 +49,7 @@ public interface Acquisition extends AutoCloseable {
     void abandon();
 
     /**
-     * Ends the call, and applies each limit's {@link Charge}. It waits until the refunds are done, except on an event
+     * Ends the call, frees its {@code concurrency} permits, and applies each limit's {@link Charge}. It waits until the refunds are done, except on an event
      * loop. Only the first of {@code close}, {@code closeAsync} and {@code abandon} has any effect.
      */
     @Override

@@ -11,6 +11,11 @@ public interface Decision {
     /** Whether the call may run. */
     boolean allowed();
 
+    /** {@link #allowed()}, as a bean property. WebFlux writes a type as JSON only if it has one. */
+    default boolean isAllowed() {
+        return allowed();
+    }
+
     /** Permits left for this key. */
     long remaining();
 

@@ -22,7 +22,10 @@ public interface RateLimiter {
     /** {@link #acquire}, without blocking. Cancelling the future ends a wait, and costs nothing. */
     CompletableFuture<Acquisition> acquireAsync(PermitRequest... requests);
 
-    /** Takes one permit, if there is one. */
+    /**
+     * Takes one permit, if there is one. A {@code concurrency} permit that is taken this way is never renewed: it returns
+     * by {@link #refund}, or else after one lease. For a call that may last longer, use {@link #acquire}.
+     */
     default Decision tryAcquire(String name, @Nullable Object key) {
         return tryAcquire(name, key, 1, null);
     }

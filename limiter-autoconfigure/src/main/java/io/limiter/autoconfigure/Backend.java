@@ -40,6 +40,7 @@ final class Backend implements AutoCloseable {
                 new RedisStore.Settings(properties.keyPrefix(), application, properties.timeout()));
         Prefetcher atomic = new Prefetcher(store.atomic(), threads.timer(), ticker);
         RedisStore.ATOMIC.forEach(name -> strategies.put(name, atomic));
+        strategies.put(RedisStore.CONCURRENCY, atomic);
         strategies.putAll(store.plain());
         redis = store;
         prefetcher = atomic;

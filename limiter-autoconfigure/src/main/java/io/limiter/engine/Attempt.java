@@ -94,6 +94,9 @@ final class Attempt {
         CompletableFuture<?> repaid = null;
         for (Permit permit : step) {
             permit.changesSeen = counters.refusals().changes(permit.counter);
+            if (permit.limit.isLeased()) {
+                counters.leases().restore(permit.counter);
+            }
             CompletableFuture<?> debt = counters.outage().repay(permit);
             if (!debt.isDone() || debt.isCompletedExceptionally()) {
                 repaid = repaid == null ? debt : CompletableFuture.allOf(repaid, debt);
@@ -158,11 +161,16 @@ final class Attempt {
             Count count = counts.get(i);
             if (isOnlyRead(permit)) {
                 // Why such a limit lacks room is not asked, so it must not end a wait for another's running calls.
-                permit.decideFrom(count).awaitsOthers = permit.provisional && !permit.isHopeless();
+                permit.decideFrom(count).awaitsOthers =
+                        (permit.provisional || Leases.isFull(permit)) && !permit.isHopeless();
                 continue;
             }
             permit.count = count;
             boolean taken = isTaken(step, i, counts);
+            if (permit.limit.isLeased()) {
+                counters.leases().learn(permit, taken, startedAt);
+                continue;
+            }
             if (taken && permit.strategy().has(Trait.ATOMIC)) {
                 permit.hold(counters.grant(permit, count.stamp()));
             }

@@ -37,6 +37,10 @@ record Counters(
         return work.isDone() ? CompletableFuture.completedFuture(null) : work.thenRunAsync(() -> {}, executor);
     }
 
+    Leases leases() {
+        return outage.leases();
+    }
+
     /** What a strategy granted. {@code stamp} is its own. */
     Permit.Grant grant(Permit permit, long stamp) {
         return new Permit.Grant() {

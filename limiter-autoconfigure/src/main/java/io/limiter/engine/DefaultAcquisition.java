@@ -70,10 +70,11 @@ public final class DefaultAcquisition implements Acquisition {
         return unavailable;
     }
 
-    /** Whether the call holds permits whose charge depends on its outcome. If not, it need not be closed. */
+    /** Whether the call holds permits that its end may give back. If not, it need not be closed. */
     public boolean awaitsOutcome() {
         for (int i = 0; allowed && i < permits.size(); i++) {
-            if (permits.get(i).limit().charge() != Charge.ALWAYS) {
+            if (permits.get(i).limit().charge() != Charge.ALWAYS
+                    || permits.get(i).limit.isLeased()) {
                 return true;
             }
         }
@@ -87,7 +88,7 @@ public final class DefaultAcquisition implements Acquisition {
         }
     }
 
-    /** Marks the outcome as unknown. The work may still be done, so nothing is given back. */
+    /** Marks the outcome as unknown. The work may still be done, so only its leases are given back. */
     public void cancelled() {
         cancelled = true;
     }
@@ -183,7 +184,7 @@ public final class DefaultAcquisition implements Acquisition {
     private boolean isFree(Permit permit) {
         boolean success = succeeded && !permit.failed;
         return switch (permit.limit().charge()) {
-            case ALWAYS -> false;
+            case ALWAYS -> permit.limit.isLeased();
             case ON_SUCCESS -> !cancelled && !success;
             case ON_FAILURE -> !cancelled && success;
         };

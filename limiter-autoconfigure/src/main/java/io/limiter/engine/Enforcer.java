@@ -116,6 +116,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
 
     /** Drops what this instance remembers of counters that have changed behind its back, and lets waiters ask again. */
     public void forgetCounters() {
+        counters.leases().renewAll();
         counters.refusals().clear();
         counters.outage().clear();
         queues.wakeAll();

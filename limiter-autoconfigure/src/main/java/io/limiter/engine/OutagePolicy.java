@@ -37,6 +37,7 @@ final class OutagePolicy {
     private final Ticker ticker;
     private final Deadlines deadlines;
     private final Debts debts;
+    private final Leases leases;
     private final Consumer<CounterId> onChange;
 
     /** {@code onChange} hears of a counter whose local count may have room now. */
@@ -53,7 +54,13 @@ final class OutagePolicy {
         this.ticker = ticker;
         this.deadlines = deadlines;
         this.debts = new Debts(histories, ticker, deadlines, timer);
+        this.leases = new Leases(instances, ticker, deadlines, timer, onChange);
         this.onChange = onChange;
+    }
+
+    /** The calls in progress, from which an outage continues the count of a {@code concurrency} limit. */
+    Leases leases() {
+        return leases;
     }
 
     OnOutage of(RateLimit limit) {
@@ -107,14 +114,24 @@ final class OutagePolicy {
         if (late != null) {
             permit.hold(late);
         }
+        if (permit.limit.isLeased()) {
+            permit.giveBack(); // Nobody would renew a late grant, so an admitted call gets a lease of its own.
+        }
         if (permit.isHopeless()) {
             permit.decideFrom(DENIED);
         } else if (policy == OnOutage.ALLOW || permit.claim.cost() == 0) {
             permit.count = permit.untouched();
+            if (permit.limit.isLeased() && permit.claim.cost() > 0) {
+                leases.admit(permit);
+            }
         } else if (policy == OnOutage.DENY || overload) {
             permit.count = DENIED;
             return permit.allowed();
-        } else if (!refuseIfPaused(permit)) {
+        } else if (refuseIfPaused(permit)) {
+            return true;
+        } else if (permit.limit.isLeased()) {
+            leases.decideLocally(permit);
+        } else {
             countLocally(permit, late == null, late);
         }
         return true;

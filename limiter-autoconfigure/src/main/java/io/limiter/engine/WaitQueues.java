@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the calls that may wait: for permits to return, or for other calls' outcomes.
+ * Holds the calls that may wait: for permits to return, or for other calls to end.
  *
  * <p>The calls of one counter stand in one queue, in order of arrival, and a new call joins it without asking Redis.
  * The queue sleeps until the time that Redis named. Then its first call asks again, followed by as many as there are
@@ -31,8 +31,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class WaitQueues {
 
-    /** A call that ends on another instance sends no signal, so a queue that awaits outcomes asks this often. */
     private static final long POLL_MILLIS = 20;
+
+    /** A permit that is freed here goes to a waiter here. After this long, those of other instances get their chance. */
+    private static final long TURN_MILLIS = 500;
 
     private final Map<CounterId, KeyQueue> queues = new ConcurrentHashMap<>();
     private final AtomicLong arrivals = new AtomicLong();
@@ -105,6 +107,11 @@ final class WaitQueues {
             change.accept(ended);
         }
         ended.forEach(waiter -> waiter.complete(requireNonNull(waiter.answer)));
+    }
+
+    /** A call that ends on another instance sends no signal, so queues ask: 1,000 times a second at most, in all. */
+    private long pollMillis() {
+        return Math.max(POLL_MILLIS, queues.size());
     }
 
     private long nowMillis() {
@@ -250,6 +257,7 @@ final class WaitQueues {
         private final NavigableSet<Waiter> members = new TreeSet<>(Comparator.comparingLong(waiter -> waiter.arrival));
         private Permit refusal;
         private long refusedAtMillis = nowMillis();
+        private long turnEndsMillis = refusedAtMillis + TURN_MILLIS;
         private long cost;
         private int asking;
         private long room;
@@ -273,7 +281,9 @@ final class WaitQueues {
             if (awake || refusal.awaitsOthers) {
                 return 1;
             }
-            long window = permit.limit().window().length().toMillis();
+            long window = permit.limit.isLeased()
+                    ? 0
+                    : permit.limit().window().length().toMillis();
             long max = permit.claim.max();
             long behindFirst = permit.strategy().has(Trait.RETURNS_EVENLY)
                     ? Counter.scaleUp(Math.max(0, permits - refusal.claim.cost()), window, max)
@@ -297,7 +307,7 @@ final class WaitQueues {
             if (wokenAgain || refusal.changesSeen != counters.refusals().changes(refusal.counter)) {
                 wakeNow();
             } else {
-                long millis = refusal.awaitsOthers ? POLL_MILLIS : refusal.retryMillis();
+                long millis = refusal.awaitsOthers ? pollMillis() : refusal.retryMillis();
                 alarm = timer.schedule(() -> wake(refusal.counter), millis, TimeUnit.MILLISECONDS);
             }
         }
@@ -328,6 +338,11 @@ final class WaitQueues {
         private void ask(long permitsLeft) {
             List<Waiter> next = new ArrayList<>();
             synchronized (WaitQueues.this) {
+                if (refusal.limit.isLeased() && nowMillis() >= turnEndsMillis) {
+                    turnEndsMillis = nowMillis() + TURN_MILLIS;
+                    timer.schedule(() -> ask(0), POLL_MILLIS * 3 / 2, TimeUnit.MILLISECONDS);
+                    return;
+                }
                 long left = permitsLeft;
                 for (Waiter waiter : members) {
                     left -= waiter.permitOf(this).claim.cost();

@@ -65,6 +65,9 @@ public final class ActiveLimit {
             require(other == null || other.equals(max), "Plan '" + plan + "' is given twice.", "Keep one spelling.");
         });
         checkSupport();
+        if (isLeased()) {
+            checkLeased();
+        }
     }
 
     public RateLimit settings() {
@@ -88,6 +91,11 @@ public final class ActiveLimit {
     /** How long a call waits for the outcomes of others. */
     public Duration outcomeWait() {
         return outcomeWait;
+    }
+
+    /** Whether it counts calls in progress, whose permits return when they end. */
+    public boolean isLeased() {
+        return limit.lease() != null;
     }
 
     /** Whether its {@code max-wait} was given, even as zero. */
@@ -241,6 +249,19 @@ public final class ActiveLimit {
                 "Set strategy to token-bucket, or remove burst.");
         checkMax(limit.max());
         plans.values().forEach(this::checkMax);
+    }
+
+    private void checkLeased() {
+        require(
+                invoker.has(Trait.ATOMIC),
+                "The bean 'concurrency' replaces the built-in strategy, but cannot give permits back.",
+                "Give the bean another name.");
+        require(
+                limit.charge() == Charge.ALWAYS,
+                "Strategy 'concurrency' gives every permit back when its call ends, so it has no charge "
+                        + limit.charge() + ".",
+                "Remove charge.");
+        require(limit.penalty().isZero(), "Strategy 'concurrency' cannot apply a penalty.", "Remove penalty.");
     }
 
     private static void require(boolean condition, String problem, String remedy) {

@@ -70,6 +70,10 @@ public final class StrategyInvoker {
         return call(calls, () -> ((AtomicCounterStrategy) strategy).refund(claim, stamp));
     }
 
+    public CompletableFuture<?> renew(Claim claim, long stamp) {
+        return call(calls, () -> ((AtomicCounterStrategy) strategy).renew(claim, stamp));
+    }
+
     public CompletableFuture<?> pause(Claim claim, Duration duration) {
         return call(calls, () -> strategy.pause(claim, duration));
     }

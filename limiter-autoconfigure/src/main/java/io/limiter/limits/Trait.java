@@ -28,6 +28,7 @@ public enum Trait {
             "sliding-window", EnumSet.of(ATOMIC, SETTLES, RETURNS_EVENLY),
             "sliding-log", EnumSet.of(ATOMIC, SETTLES),
             "token-bucket", EnumSet.of(ATOMIC, SETTLES, BURST, RETURNS_EVENLY),
+            "concurrency", EnumSet.of(ATOMIC),
             "ttl-repair", EnumSet.of(RETURNS_TOGETHER),
             "time-bucket", EnumSet.of(RETURNS_TOGETHER));
 

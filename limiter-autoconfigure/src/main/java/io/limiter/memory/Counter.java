@@ -9,7 +9,7 @@ import java.math.BigInteger;
  * One key's count under one algorithm, with its penalty or pause. Each subclass answers as the Lua file of its name does. Times
  * are epoch microseconds. It is not thread-safe.
  */
-public abstract sealed class Counter permits FixedWindow, SlidingWindow, SlidingLog, TokenBucket {
+public abstract sealed class Counter permits FixedWindow, SlidingWindow, SlidingLog, TokenBucket, Concurrency {
 
     private final RateLimit openedUnder;
     private long penaltyEndsMillis;
@@ -28,6 +28,7 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
             case "sliding-window" -> new SlidingWindow(limit);
             case "sliding-log" -> new SlidingLog(limit, mostGrants);
             case "token-bucket" -> new TokenBucket(limit);
+            case "concurrency" -> new Concurrency(limit);
             case "time-bucket" -> new FixedWindow(limit, true);
             default -> limit.burst() == null ? new FixedWindow(limit, false) : new TokenBucket(limit);
         };
@@ -35,7 +36,8 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
 
     /** Whether two versions of a limit use the same counters. Another window or strategy starts fresh ones. */
     public static boolean isShared(RateLimit one, RateLimit other) {
-        return one.window().equals(other.window()) && one.strategy().equals(other.strategy());
+        return (one.lease() != null || one.window().equals(other.window()))
+                && one.strategy().equals(other.strategy());
     }
 
     /**

@@ -69,6 +69,13 @@ public final class MemoryStore implements AtomicCounterStrategy {
     }
 
     @Override
+    public synchronized CompletionStage<?> renew(Claim claim, long stamp) {
+        long now = ticker.micros();
+        ((Concurrency) counter(claim)).hold(claim, claim.cost(), stamp, now);
+        return CompletableFuture.completedFuture(decide(claim.withCost(0), 0, now));
+    }
+
+    @Override
     public synchronized CompletionStage<?> pause(Claim claim, Duration duration) {
         long now = ticker.micros();
         counter(claim).pauseUntil(now / 1000 + duration.toMillis());
@@ -130,7 +137,9 @@ public final class MemoryStore implements AtomicCounterStrategy {
 
     private Count decide(Claim claim, long permits, long now) {
         Count count = counter(claim).decide(claim, permits, now);
-        table.get(claim, Held::new).idleAt = now + count.resetMillis() * 1000;
+        Duration lease = claim.limit().lease();
+        long busyMillis = Math.max(count.resetMillis(), lease == null ? 0 : lease.toMillis());
+        table.get(claim, Held::new).idleAt = now + busyMillis * 1000;
         if (count.remaining() == 0) {
             table.pin(claim);
         }

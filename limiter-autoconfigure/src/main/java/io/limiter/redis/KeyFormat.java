@@ -30,6 +30,8 @@ final class KeyFormat {
             'l',
             "token-bucket",
             't',
+            "concurrency",
+            'c',
             "ttl-repair",
             'r',
             "time-bucket",
@@ -46,11 +48,10 @@ final class KeyFormat {
 
     /** A claim that counts for nothing, and that takes the same strategy and the same way through Redis as this one. */
     static Claim probe(Claim claim) {
-        RateLimit limit = RateLimit.builder(PROBE)
-                .max(1_000_000)
-                .window(Duration.ofSeconds(1))
-                .strategy(claim.limit().strategy())
-                .build();
+        RateLimit.Builder probe =
+                RateLimit.builder(PROBE).max(1_000_000).strategy(claim.limit().strategy());
+        Duration second = Duration.ofSeconds(1);
+        RateLimit limit = (claim.limit().lease() == null ? probe.window(second) : probe.lease(second)).build();
         return new Claim(limit, claim.key(), limit.max(), 1);
     }
 
@@ -96,7 +97,9 @@ final class KeyFormat {
                 || stem.limit.window() != limit.window()
                 || !stem.limit.strategy().equals(limit.strategy())) {
             String name = limitSegment(limit.name());
-            stem = new Stem(limit, root + name + ":" + letter(limit) + limit.window() + ":{");
+            // A new lease must not lose sight of the calls in progress, so it is no part of the key.
+            String window = limit.lease() == null ? limit.window().toString() : "";
+            stem = new Stem(limit, root + name + ":" + letter(limit) + window + ":{");
             stems.put(limit.name(), stem);
         }
         return stem.text;

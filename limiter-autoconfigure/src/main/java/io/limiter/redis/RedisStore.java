@@ -16,8 +16,11 @@ import org.springframework.data.redis.connection.RedisConnectionFactory;
 /** The built-in strategies, over connections of their own that have the settings of the application's. */
 public final class RedisStore {
 
-    /** The strategies that run in a script. */
+    /** The strategies that run in a script, and count over a window. */
     public static final List<String> ATOMIC = List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket");
+
+    /** The strategy that runs in a script, and counts calls in progress. */
+    public static final String CONCURRENCY = "concurrency";
 
     /** The strategies of plain commands. */
     public static final List<String> PLAIN = List.of("ttl-repair", "time-bucket");
@@ -54,7 +57,7 @@ public final class RedisStore {
         client.start();
     }
 
-    /** Serves all four atomic strategies, so that limits with different ones can be taken together. */
+    /** Serves all strategies of the script, so that limits with different ones can be taken together. */
     public AtomicCounterStrategy atomic() {
         return atomic;
     }

@@ -2,6 +2,7 @@ package io.limiter.redis;
 
 import io.limiter.redis.client.Fault;
 import java.util.Arrays;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator can do about the errors that waiting will not cure. */
@@ -9,7 +10,11 @@ record Remedies(String keyPrefix) {
 
     private static final String PLAIN = "+incrby +get +pttl +pexpire +del";
     private static final String SCRIPTS = "+eval +evalsha +time +mget +set +incrby +pttl +del";
-    private static final String LOG = SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat";
+    private static final Map<String, String> BY_STRATEGY = Map.of(
+            "sliding-log",
+            SCRIPTS + " +lrange +lindex +rpush +lset +ltrim +pexpireat",
+            RedisStore.CONCURRENCY,
+            SCRIPTS + " +zcard +zadd +zrem +zincrby +zrangebyscore +zremrangebyscore +pexpireat");
     private static final String OR_PLAIN = "set limiter.strategy to ttl-repair, which needs no scripts";
 
     /** Null for a fault that may pass by itself. */
@@ -35,15 +40,16 @@ record Remedies(String keyPrefix) {
             return "Free memory in Redis, or raise its maxmemory.";
         }
         boolean plain = strategy != null && RedisStore.PLAIN.contains(strategy);
+        String orPlain = plain || strategy == null || strategy.equals(RedisStore.CONCURRENCY) ? "" : ", or " + OR_PLAIN;
         if (mentions(error, "NOPERM", "user executing the script", "ACL failure")) {
             String rights = strategy == null
                     ? "+select +cluster|slots +asking +role +sentinel|get-master-addr-by-name"
-                    : plain ? PLAIN : strategy.equals("sliding-log") ? LOG : SCRIPTS;
+                    : plain ? PLAIN : BY_STRATEGY.getOrDefault(strategy, SCRIPTS);
             return "Run ACL SETUSER <user> ~" + keyPrefix + ":* " + rights
-                    + (plain || strategy == null ? "" : " (or " + OR_PLAIN + ")");
+                    + (orPlain.isEmpty() ? "" : " (or " + OR_PLAIN + ")");
         }
         if (strategy != null && !plain && mentions(error, "unknown command", "Unknown Redis command", "disabled")) {
-            return "Enable EVAL and EVALSHA, or " + OR_PLAIN + ".";
+            return "Enable EVAL and EVALSHA" + orPlain + ".";
         }
         return mentions(error, "syntax error") ? "Use Redis 6.2 or later, or " + OR_PLAIN + "." : null;
     }

@@ -70,7 +70,7 @@ final class ScriptArguments {
         int mix = 0;
         for (Claim claim : limits) {
             putLimit(request, claim);
-            mix |= Scripts.mixOf(claim.limit());
+            mix |= Scripts.mixOf(claim.limit().strategy());
         }
         for (Step step : steps) {
             putStep(request, step);
@@ -89,7 +89,8 @@ final class ScriptArguments {
     void add(Action action, boolean stacked, Claim claim, String key, long number) {
         int counter = keyNumber(key);
         boolean mayBlock = claim.limit().outbound() || !claim.limit().penalty().isZero();
-        int penalty = mayBlock && action != Action.REFUND ? keyNumber(KeyFormat.penalty(key)) : 0;
+        int penalty =
+                mayBlock && action != Action.REFUND && action != Action.RENEW ? keyNumber(KeyFormat.penalty(key)) : 0;
         Step step = new Step(action, stacked, limitNumber(claim), counter, penalty, claim.cost(), number);
         if (!steps.isEmpty() && steps.get(steps.size() - 1).extendsTo(step)) {
             steps.get(steps.size() - 1).lastKey++;

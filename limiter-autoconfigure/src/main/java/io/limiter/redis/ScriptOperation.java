@@ -12,6 +12,7 @@ import java.util.List;
 /** Claims that the script takes all or none of, or one claim whose counter it changes. */
 final class ScriptOperation extends Operation<List<Count>> {
 
+    private static final int LEASE_WEIGHT = 2;
     private static final int LOG_WEIGHT = 8;
     private static final int LOG_REFUND_WEIGHT = 32;
 
@@ -28,6 +29,7 @@ final class ScriptOperation extends Operation<List<Count>> {
         TAKE('t', Delivery.NORMAL),
         LOOK('l', Delivery.NORMAL),
         REFUND('r', Delivery.DURABLE),
+        RENEW('n', Delivery.URGENT),
         PAUSE('p', Delivery.URGENT);
 
         final char letter;
@@ -56,7 +58,11 @@ final class ScriptOperation extends Operation<List<Count>> {
         for (Claim claim : claims) {
             keys.add(format.counter(claim));
             boolean log = claim.limit().strategy().equals("sliding-log");
-            total += !log ? 1 : action == Action.REFUND ? LOG_REFUND_WEIGHT : LOG_WEIGHT;
+            if (log) {
+                total += action == Action.REFUND ? LOG_REFUND_WEIGHT : LOG_WEIGHT;
+            } else {
+                total += claim.limit().lease() == null ? 1 : LEASE_WEIGHT;
+            }
         }
         this.weight = total;
     }
@@ -87,7 +93,8 @@ final class ScriptOperation extends Operation<List<Count>> {
         return merges;
     }
 
-    // In a token bucket each permit has its own time of return. A shadow limit may run out while its stack goes on.
+    // In a token bucket each permit has its own time of return, and each lease has its own stamp.
+    // A shadow limit may run out while its stack goes on.
     @SuppressWarnings("ReferenceEquality") // Equal limits that are different objects are merely not merged.
     private boolean merge(Claim mine, Claim theirs) {
         return mine.key().equals(theirs.key())
@@ -95,6 +102,7 @@ final class ScriptOperation extends Operation<List<Count>> {
                 && mine.max() == theirs.max()
                 && mine.cost() == theirs.cost()
                 && mine.cost() > 0
+                && mine.limit().lease() == null
                 && (claims.size() == 1 || !mine.limit().shadow())
                 && !mine.limit().strategy().equals("token-bucket");
     }

@@ -43,6 +43,11 @@ final class ScriptStrategy implements AtomicCounterStrategy {
     }
 
     @Override
+    public CompletionStage<?> renew(Claim claim, long stamp) {
+        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), Action.RENEW, stamp));
+    }
+
+    @Override
     public CompletionStage<?> pause(Claim claim, Duration duration) {
         return client.submit(new ScriptOperation(keys, scripts, List.of(claim), Action.PAUSE, duration.toMillis()));
     }

@@ -1,31 +1,33 @@
 package io.limiter.redis;
 
-import io.limiter.RateLimit;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.stream.Stream;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.data.redis.core.script.RedisScript;
 
 /** Puts together the script for each mix of strategies, so that a batch does not pay for those that it does not use. */
 final class Scripts {
 
-    private static final int FIXED_WINDOW_ALONE = 1 << RedisStore.ATOMIC.indexOf("fixed-window");
+    private static final List<String> STRATEGIES = Stream.concat(
+                    RedisStore.ATOMIC.stream(), Stream.of(RedisStore.CONCURRENCY))
+            .toList();
+    private static final int WITHOUT_HELPERS = mixOf("fixed-window") | mixOf(RedisStore.CONCURRENCY);
 
-    private final Script[] byMix = new Script[1 << RedisStore.ATOMIC.size()];
+    private final Script[] byMix = new Script[1 << STRATEGIES.size()];
 
     record Script(String text, String sha) {}
 
     /** {@code clock} is Lua that sets {@code now_us}. */
     Scripts(String clock) {
-        List<String> strategies =
-                RedisStore.ATOMIC.stream().map(Scripts::source).toList();
+        List<String> strategies = STRATEGIES.stream().map(Scripts::source).toList();
         String start = clock + source("common");
         String helpers = source("arithmetic") + source("counters");
         String end = source("penalty") + source("batch");
         for (int mix = 0; mix < byMix.length; mix++) {
-            StringBuilder text = new StringBuilder(start).append(mix == FIXED_WINDOW_ALONE ? "" : helpers);
+            StringBuilder text = new StringBuilder(start).append((mix & ~WITHOUT_HELPERS) == 0 ? "" : helpers);
             for (int i = 0; i < strategies.size(); i++) {
                 text.append((mix & (1 << i)) == 0 ? "" : strategies.get(i));
             }
@@ -34,8 +36,8 @@ final class Scripts {
         }
     }
 
-    static int mixOf(RateLimit limit) {
-        return 1 << RedisStore.ATOMIC.indexOf(limit.strategy());
+    static int mixOf(String strategy) {
+        return 1 << STRATEGIES.indexOf(strategy);
     }
 
     Script forMix(int mix) {

@@ -7,6 +7,7 @@
 --   t  take the cost for `number` equal calls. A stacked step takes it only for those that the steps before had room for.
 --   l  look how many of them there is room for, and take nothing
 --   r  refund the cost; `number` is its stamp
+--   n  renew the lease of the grant whose stamp is `number`
 --   p  pause the key for `number` milliseconds, unless its penalty lasts longer
 -- The reply has, for each key of each t and l: how many calls fit, remaining, retry, reset, stamp.
 local request, decode, encode = ARGV[1], struct.unpack, struct.pack
@@ -39,6 +40,8 @@ while position <= #request do
       reply[replies] = encode('>Bdddd', fitting, room, retry, reset, stamp)
     elseif action == 'r' then
       limit.strategy.refund(key, limit, cost, number)
+    elseif action == 'n' then
+      limit.strategy.renew(key, limit, cost, number)
     else
       pause(penalty_key, number)
     end

@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.UUID;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.core.io.ClassPathResource;
 
@@ -53,6 +54,23 @@ class Lua54Test {
         assertThat(lua.waitFor()).isZero();
         request.answer(List.of(Files.readAllBytes(directory.resolve("reply"))), () -> {});
         return operation.join();
+    }
+
+    @Test
+    void theScriptHoldsAndFreesLeases() throws Exception {
+        assumeTrue(Tests.program("lua5.4").isPresent(), "lua5.4 is not installed");
+        RateLimit limit = RateLimit.builder("l")
+                .strategy("concurrency")
+                .max(7)
+                .lease(Duration.ofHours(1))
+                .build();
+        Claim claim = new Claim(limit, UUID.randomUUID().toString(), 7, 3);
+
+        Count first = run(claim, null).get(0);
+        assertThat(run(claim, null).get(0).remaining()).isOne();
+        assertThat(run(claim, null).get(0).allowed()).isFalse();
+        run(claim, first.stamp());
+        assertThat(run(claim, null).get(0).remaining()).isOne();
     }
 
     @AtomicStrategies
