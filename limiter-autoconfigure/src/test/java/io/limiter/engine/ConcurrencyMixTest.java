@@ -73,7 +73,10 @@ class ConcurrencyMixTest {
             case 0 -> work.blocking(millis, fails);
             case 1 -> work.future(millis, fails).join();
             case 2 -> work.stream(millis, fails).blockLast();
-            case 3 -> work.future(millis, fails).orTimeout(patience, TimeUnit.NANOSECONDS).join();
+            case 3 ->
+                work.future(millis, fails)
+                        .orTimeout(patience, TimeUnit.NANOSECONDS)
+                        .join();
             default -> {
                 Disposable subscription = work.stream(millis, fails).subscribe(next -> {}, failure -> {});
                 LockSupport.parkNanos(patience);

@@ -39,8 +39,10 @@ public class Model {
             cost = "" + MOST_TOKENS,
             actualCost = "#result.tokens")
     public Flux<Chunk> complete(String prompt) {
-        List<String> words =
-                Pattern.compile("\\s+").splitAsStream(prompt).limit(MOST_TOKENS / 2).toList();
+        List<String> words = Pattern.compile("\\s+")
+                .splitAsStream(prompt)
+                .limit(MOST_TOKENS / 2)
+                .toList();
         return Flux.range(0, words.size())
                 .map(i -> new Chunk(words.get(i), words.size() + i + 1L))
                 .delayElements(pause);

@@ -38,7 +38,8 @@ class GatewayTest {
         slow = run(
                 "--sample.model.pause=200ms",
                 "--spring.data.redis.host=127.0.0.1",
-                "--spring.data.redis.port=" + fast.getBean(LocalRedis.class).getStandalone().getPort());
+                "--spring.data.redis.port="
+                        + fast.getBean(LocalRedis.class).getStandalone().getPort());
         limiter = fast.getBean(RateLimiter.class);
     }
 
@@ -107,14 +108,18 @@ class GatewayTest {
 
     @Test
     void aTenantHasTwentyRequests() {
-        assertThat(Stream.generate(() -> chat("192.0.2.2", 1).statusCode()).limit(21).toList())
+        assertThat(Stream.generate(() -> chat("192.0.2.2", 1).statusCode())
+                        .limit(21)
+                        .toList())
                 .endsWith(200, 429)
                 .containsOnlyOnce(429);
     }
 
     @Test
     void twoAnswersOf600TokensPutATenantInDebt() {
-        assertThat(Stream.generate(() -> chat("192.0.2.3", 300).statusCode()).limit(4).toList())
+        assertThat(Stream.generate(() -> chat("192.0.2.3", 300).statusCode())
+                        .limit(4)
+                        .toList())
                 .containsExactly(200, 200, 429, 429);
         assertThat(chat("192.0.2.4", 1).statusCode()).isEqualTo(200);
     }
@@ -122,7 +127,8 @@ class GatewayTest {
     @Test
     void aFourthStreamIsRefusedUntilAClientLeaves() throws IOException {
         List<InputStream> streams = Stream.generate(
-                        () -> chat(slow, "192.0.2.5", 300, HttpResponse.BodyHandlers.ofInputStream()).body())
+                        () -> chat(slow, "192.0.2.5", 300, HttpResponse.BodyHandlers.ofInputStream())
+                                .body())
                 .limit(3)
                 .toList();
 
@@ -134,12 +140,15 @@ class GatewayTest {
             stream.close();
         }
         await().atMost(Duration.ofSeconds(40)).until(() -> remaining("chat-running", "192.0.2.5") == 3);
-        assertThat(remaining("chat-tokens", "192.0.2.5")).as("each prompt, and the words that were sent").isLessThan(100);
+        assertThat(remaining("chat-tokens", "192.0.2.5"))
+                .as("each prompt, and the words that were sent")
+                .isLessThan(100);
     }
 
     @Test
     void allTenantsTogetherStayUnderTheProvidersQuota() {
-        assertThat(IntStream.range(10, 15).mapToObj(i -> chat("192.0.2." + i, 300).statusCode()))
+        assertThat(IntStream.range(10, 15)
+                        .mapToObj(i -> chat("192.0.2." + i, 300).statusCode()))
                 .containsExactly(200, 200, 200, 503, 503);
         assertThat(remaining("provider-tokens", "")).isEqualTo(200);
         assertThat(remaining("chat-tokens", "192.0.2.14")).isEqualTo(1000);
