@@ -3,6 +3,7 @@ package io.limiter.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.Charge;
+import io.limiter.RateLimit;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
@@ -107,6 +108,12 @@ abstract class HttpContract extends OutcomeContract {
         @RateLimited(name = "hour", max = 50, window = "1h")
         @RateLimited(name = "minute", max = 2, window = "1m")
         String stacked() {
+            return "ok";
+        }
+
+        @GetMapping("/vast")
+        @RateLimited(name = "vast", max = RateLimit.MOST_PERMITS, window = "1h")
+        String vast() {
             return "ok";
         }
 
@@ -297,6 +304,7 @@ abstract class HttpContract extends OutcomeContract {
             assertThat(header(response, "RateLimit")).isEqualTo("\"minute\";r=1;t=60;a=1;w=60");
             assertThat(header(response, "X-RateLimit-Limit")).isNull();
             assertThat(own.statuses(2, "/stacked")).containsExactly(200, 429);
+            assertThat(header(own.get("/vast"), "RateLimit-Policy")).isEqualTo("\"vast\";q=999999999999999;w=3600");
         }
     }
 

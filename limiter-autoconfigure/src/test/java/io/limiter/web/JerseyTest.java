@@ -20,6 +20,13 @@ import org.glassfish.jersey.server.ResourceConfig;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.WebApplicationType;
+import org.springframework.context.annotation.Bean;
+import org.springframework.http.HttpHeaders;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.annotation.web.configuration.EnableWebSecurity;
+import org.springframework.security.core.userdetails.User;
+import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.stereotype.Component;
 
 class JerseyTest {
@@ -34,6 +41,13 @@ class JerseyTest {
         @Path("ip")
         @RateLimited(name = "ip", key = "#clientIp", max = 1, window = "1h")
         public String ip() {
+            return "ok";
+        }
+
+        @GET
+        @Path("me")
+        @RateLimited(name = "me", key = "#principalName", max = 1, window = "1h")
+        public String me() {
             return "ok";
         }
 
@@ -90,8 +104,22 @@ class JerseyTest {
         }
     }
 
+    @EnableWebSecurity
+    static class Users {
+        @Bean
+        SecurityFilterChain security(HttpSecurity http) throws Exception {
+            return http.httpBasic(Customizer.withDefaults())
+                    .userDetailsService(name -> User.withUsername(name).password("{noop}secret").build())
+                    .build();
+        }
+    }
+
+    private static String basic(String user) {
+        return "Basic " + HttpHeaders.encodeBasicAuth(user, "secret", null);
+    }
+
     private static App start(Class<?> application, String path) {
-        return App.with(application, Resource.class, RefusalContract.Gate.class)
+        return App.with(application, Resource.class, RefusalContract.Gate.class, Users.class)
                 .set(
                         "spring.jersey.application-path=" + path,
                         "spring.web.resources.static-locations=classpath:/refusals/",
@@ -106,6 +134,9 @@ class JerseyTest {
             assertThat(Stream.of("192.0.2.1", "192.0.2.2", "192.0.2.1")
                             .map(client -> app.get("/api/ip", "X-Forwarded-For", client)
                                     .statusCode()))
+                    .containsExactly(200, 200, 429);
+            assertThat(Stream.of("ann", "bob", "ann")
+                            .map(user -> app.get("/api/me", "Authorization", basic(user)).statusCode()))
                     .containsExactly(200, 200, 429);
             HttpResponse<String> refused = app.get("/api/ip", "X-Forwarded-For", "192.0.2.1");
             assertThat(refused.body()).contains("\"status\":429");

@@ -288,7 +288,7 @@ abstract class RefusalContract {
     void aHandlerThatSetsEverythingItselfIsNotDoubledAndAnOutboundRefusalStaysA503() {
         assertThat(header(refusal(enveloped, "/open/path"), "Retry-After")).matches("3\\d{3}");
         try (App own = start(Complete.class)) {
-            for (String path : List.of("/open/mono", "/open/path")) {
+            for (String path : List.of("/open/plain", "/open/mono", "/open/path")) {
                 assertThat(refusal(own, path, "Accept-Language", "en"))
                         .extracting(
                                 HttpResponse::statusCode,
