@@ -23,7 +23,8 @@ public class ServletSetup {
                         .authenticated()
                         .anyRequest()
                         .permitAll())
-                .cors(cors -> cors.configurationSource(request -> IntegrationsApplication.cors(request.getRequestURI())))
+                .cors(cors ->
+                        cors.configurationSource(request -> IntegrationsApplication.cors(request.getRequestURI())))
                 .csrf(csrf -> csrf.disable())
                 .formLogin(Customizer.withDefaults())
                 .build();

@@ -2,12 +2,15 @@ package io.limiter.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import graphql.GraphQLError;
+import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -15,9 +18,11 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.graphql.data.method.annotation.GraphQlExceptionHandler;
 import org.springframework.graphql.data.method.annotation.QueryMapping;
 import org.springframework.graphql.data.method.annotation.SubscriptionMapping;
 import org.springframework.stereotype.Controller;
+import org.springframework.web.bind.annotation.ControllerAdvice;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -57,6 +62,24 @@ class GraphQlTest {
         @RateLimited(name = "ticks", max = 0, window = "1h")
         Flux<String> ticks() {
             return Flux.just("tick");
+        }
+    }
+
+    @ControllerAdvice
+    static class Own {
+        @GraphQlExceptionHandler
+        GraphQLError refused(RateLimitExceededException refusal) {
+            return GraphQLError.newError().message("own words").build();
+        }
+    }
+
+    @Test
+    void theApplicationsHandlerIsAskedFirst() {
+        try (App app = App.with(Queries.class, Service.class, Own.class)
+                .set("spring.graphql.schema.locations=classpath:refusals/", "limiter.limits.now.max=0")
+                .full(WebApplicationType.SERVLET)
+                .start()) {
+            assertThat(query(app, "{now}", "192.0.2.1", "application/json")).contains("own words");
         }
     }
 

@@ -2,7 +2,9 @@ package io.limiter.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.Acquisition;
 import io.limiter.Charge;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
@@ -108,6 +110,12 @@ abstract class HttpContract extends OutcomeContract {
         @RateLimited(name = "hour", max = 50, window = "1h")
         @RateLimited(name = "minute", max = 2, window = "1m")
         String stacked() {
+            return "ok";
+        }
+
+        @GetMapping("/export")
+        @RateLimited(name = "export", strategy = "concurrency", max = 1)
+        String export() {
             return "ok";
         }
 
@@ -305,6 +313,16 @@ abstract class HttpContract extends OutcomeContract {
             assertThat(header(response, "X-RateLimit-Limit")).isNull();
             assertThat(own.statuses(2, "/stacked")).containsExactly(200, 429);
             assertThat(header(own.get("/vast"), "RateLimit-Policy")).isEqualTo("\"vast\";q=999999999999999;w=3600");
+
+            assertThat(own.get("/export"))
+                    .extracting(r -> header(r, "RateLimit-Policy"), r -> header(r, "RateLimit"))
+                    .containsExactly("\"export\";q=1;qu=\"concurrent-requests\"", "\"export\";r=0;a=0");
+            try (Acquisition running = own.limiter().acquire(PermitRequest.of("export", ""))) {
+                running.orThrow();
+                HttpResponse<String> refused = own.get("/export");
+                String wait = header(refused, "Retry-After");
+                assertThat(header(refused, "RateLimit")).isEqualTo("\"export\";r=0;t=" + wait + ";a=0;w=" + wait);
+            }
         }
     }
 

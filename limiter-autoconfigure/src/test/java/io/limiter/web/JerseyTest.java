@@ -109,7 +109,8 @@ class JerseyTest {
         @Bean
         SecurityFilterChain security(HttpSecurity http) throws Exception {
             return http.httpBasic(Customizer.withDefaults())
-                    .userDetailsService(name -> User.withUsername(name).password("{noop}secret").build())
+                    .userDetailsService(name ->
+                            User.withUsername(name).password("{noop}secret").build())
                     .build();
         }
     }
@@ -136,7 +137,8 @@ class JerseyTest {
                                     .statusCode()))
                     .containsExactly(200, 200, 429);
             assertThat(Stream.of("ann", "bob", "ann")
-                            .map(user -> app.get("/api/me", "Authorization", basic(user)).statusCode()))
+                            .map(user -> app.get("/api/me", "Authorization", basic(user))
+                                    .statusCode()))
                     .containsExactly(200, 200, 429);
             HttpResponse<String> refused = app.get("/api/ip", "X-Forwarded-For", "192.0.2.1");
             assertThat(refused.body()).contains("\"status\":429");

@@ -118,7 +118,8 @@ class RequestVariablesTest {
             assertThat(statuses(app, "/ip", name, clients)).containsExactly(200, 429, 200, 429);
             assertThat(statuses(app, "/address", name, clients)).containsExactly(200, 200, 200, 429);
             assertThat(app.get("/who", name, clients[1]).body()).isEqualTo("2001:db8:1::/48 2001:db8:1:2::1");
-            assertThat(app.statuses(3, "/ip", name, form.formatted("2001:db8:9::1"))).containsOnly(200);
+            assertThat(app.statuses(3, "/ip", name, form.formatted("2001:db8:9::1")))
+                    .containsOnly(200);
             assertThat(app.faults()).isEmpty();
 
             app.get("/ip", "X-Forwarded-For", "192.0.2.99");
