@@ -18,10 +18,6 @@ record LiveTuning(Environment environment, Supplier<LimitCatalog> catalog, Itera
 
     private static final Log LOG = LogFactory.getLog(LiveTuning.class);
 
-    LiveTuning(Environment environment, Supplier<LimitCatalog> catalog) {
-        this(environment, catalog, List.of());
-    }
-
     @Override
     public boolean supportsEventType(Class<? extends ApplicationEvent> type) {
         return type.getName().equals("org.springframework.cloud.context.environment.EnvironmentChangeEvent");

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.env.PropertiesPropertySourceLoader;
 import org.springframework.boot.env.PropertySourceLoader;
 import org.springframework.boot.env.YamlPropertySourceLoader;
@@ -35,6 +36,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
 import org.springframework.core.env.MapPropertySource;
 import org.springframework.core.env.PropertySource;
+import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.core.io.ByteArrayResource;
 
@@ -204,6 +206,74 @@ class PropertiesTest {
             })
     void aBadPropertyStopsStartup(String assignment, String place, String cause) {
         assertThat(App.with(Api.class).set(assignment).mistake()).contains(place, cause);
+    }
+
+    static Stream<PropertySource<?>> lists() {
+        String yaml = """
+                limiter:
+                  exempt: [10.0.0.0/8, "::1"]
+                  trusted-proxies: [10.0.0.0/8, "::1"]
+                  limits.public-api:
+                    paths:
+                      - /a/**
+                      - /b/{id:\\d{1,3}}
+                    exclude-paths: [/a/x]
+                    methods: [GET, POST]
+                """;
+        String properties = """
+                limiter.exempt=10.0.0.0/8 , ::1,
+                limiter.trustedProxies[1]=::1
+                limiter.trustedProxies[0]=10.0.0.0/8
+                limiter.limits.public-api.paths=${more:/a/**}, /b/{id:\\\\d{1,3}}
+                limiter.limits.public-api.excludePaths=/a/x
+                limiter.limits.public-api.methods=${verbs:GET,POST}
+                """;
+        return Stream.of(
+                file(new YamlPropertySourceLoader(), yaml),
+                file(new PropertiesPropertySourceLoader(), properties),
+                variables(
+                        "LIMITER_EXEMPT=10.0.0.0/8,::1",
+                        "LIMITER_TRUSTED_PROXIES_0=10.0.0.0/8",
+                        "LIMITER_TRUSTED_PROXIES_1=::1",
+                        "LIMITER_LIMITS_PUBLIC_API_PATHS_0=/a/**",
+                        "LIMITER_LIMITS_PUBLIC_API_PATHS_1_=/b/{id:\\d{1,3}}",
+                        "LIMITER_LIMITS_PUBLIC_API_EXCLUDE_PATHS=/a/x",
+                        "LIMITER_LIMITS_PUBLICAPI_METHODS=GET, POST"));
+    }
+
+    private static LimiterProperties read(PropertySource<?>... sources) {
+        StandardEnvironment environment = new StandardEnvironment();
+        Arrays.stream(sources).forEach(environment.getPropertySources()::addLast);
+        return PropertiesReader.read(environment);
+    }
+
+    @ParameterizedTest
+    @MethodSource("lists")
+    void aListComesWholeFromTheFirstSourceHoweverItIsTyped(PropertySource<?> source) {
+        LimiterProperties read = read(
+                source,
+                new MapPropertySource(
+                        "weaker", Map.of("limiter.exempt[2]", "1.2.3.4", "limiter.limits.public-api.paths[2]", "/c")));
+        assertThat(List.of(read.exempt(), read.trustedProxies())).containsOnly(List.of("10.0.0.0/8", "::1"));
+        LimiterProperties.Limit limit = read.limits().get("public-api");
+        assertThat(List.of(limit.paths(), limit.excludePaths(), limit.methods()))
+                .containsExactly(List.of("/a/**", "/b/{id:\\d{1,3}}"), List.of("/a/x"), List.of("GET", "POST"));
+    }
+
+    @Test
+    void anEmptyListOverridesAnother() {
+        assertThat(read(
+                                file(new YamlPropertySourceLoader(), "limiter.exempt: []"),
+                                new MapPropertySource("weaker", Map.of("limiter.exempt", "1.2.3.4")))
+                        .exempt())
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"max-from: #quota", "condition: #free", "message: {too.many}", "key: [a, b]"})
+    void aValueThatYamlReadsAsSomethingElseAsksForQuotes(String line) {
+        assertThatThrownBy(() -> read(file(new YamlPropertySourceLoader(), "limiter.limits.api:\n  " + line)))
+                .hasMessageContainingAll("limiter.limits.api." + line.substring(0, line.indexOf(':')), "uote");
     }
 
     @Test

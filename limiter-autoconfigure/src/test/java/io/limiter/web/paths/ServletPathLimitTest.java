@@ -1,0 +1,117 @@
+package io.limiter.web.paths;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.limiter.support.App;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.context.annotation.Bean;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.annotation.web.builders.HttpSecurity;
+import org.springframework.security.config.annotation.web.configuration.EnableWebSecurity;
+import org.springframework.security.core.userdetails.UserDetailsService;
+import org.springframework.security.core.userdetails.UsernameNotFoundException;
+import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.firewall.FirewalledRequest;
+import org.springframework.security.web.firewall.HttpFirewall;
+import org.springframework.stereotype.Controller;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.servlet.config.annotation.EnableWebMvc;
+
+class ServletPathLimitTest extends PathLimitContract {
+
+    @EnableWebSecurity
+    static class Security {
+        @Bean
+        SecurityFilterChain chain(HttpSecurity http) throws Exception {
+            return http.authorizeHttpRequests(requests -> requests.requestMatchers("/secure/**")
+                            .authenticated()
+                            .anyRequest()
+                            .permitAll())
+                    .csrf(csrf -> csrf.disable())
+                    .httpBasic(Customizer.withDefaults())
+                    .formLogin(Customizer.withDefaults())
+                    .build();
+        }
+
+        @Bean
+        UserDetailsService users(Accounts accounts) {
+            return name -> Optional.ofNullable(accounts.find(name)).orElseThrow(() -> new UsernameNotFoundException(name));
+        }
+
+        @Bean
+        HttpFirewall noFirewall() {
+            return new HttpFirewall() {
+                @Override
+                public FirewalledRequest getFirewalledRequest(HttpServletRequest request) {
+                    return new FirewalledRequest(request) {
+                        @Override
+                        public void reset() {}
+                    };
+                }
+
+                @Override
+                public HttpServletResponse getFirewalledResponse(HttpServletResponse response) {
+                    return response;
+                }
+            };
+        }
+    }
+
+    @Controller
+    static class Forwards {
+        @GetMapping({"/api/old", "/old"})
+        String forward() {
+            return "forward:/api/new";
+        }
+    }
+
+    @EnableWebMvc
+    static class OwnMvc {}
+
+    @Override
+    App.Builder application() {
+        return App.with(Security.class, Forwards.class).full(WebApplicationType.SERVLET);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/api/old", "/old"})
+    void aForwardedRequestCountsOnce(String path) {
+        assertThat(statuses(path, path, path)).containsExactly(200, 200, 429);
+    }
+
+    @Test
+    void patternsLeaveOutTheContextPathAndLoginsAreGuardedUnderEnableWebMvc(CapturedOutput output) {
+        try (App other = application()
+                .add(Api.class, Accounts.class, OwnMvc.class)
+                .set("server.servlet.context-path=/shop", "spring.main.lazy-initialization=true")
+                .source(yaml("""
+                        limiter.limits:
+                          api: { paths: [/api/**, /shop/**], max: 3, window: 1h }
+                          login: { logins: true, max: 1, window: 1h }
+                        """))
+                .start()) {
+            Stream.of("/shop/api/x", "/%73hop/api/x", "/shop/../shop/api/x").forEach(other::get);
+            assertThat(other.get("/shop/api/x").statusCode()).isEqualTo(429);
+            assertThat(output).contains("applies to /shop/shop/**");
+            assertThat(other.statuses(2, "/shop/secure/page", "Authorization", basic("ann", "guess")))
+                    .containsExactly(401, 429);
+        }
+    }
+
+    @Test
+    void aLoginGuardWithNoLoginStopsStartup() {
+        assertThat(App.with()
+                        .full(WebApplicationType.SERVLET)
+                        .source(yaml("limiter.limits.login: { logins: true, max: 1, window: 1h }"))
+                        .mistake())
+                .contains("limiter.limits.login.logins", "no form or Basic login");
+    }
+}
