@@ -8,7 +8,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
+import io.limiter.benchmarks.HttpSetup.Case;
+import java.util.HashMap;
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
@@ -20,9 +22,8 @@ final class HttpRace {
 
     private static final int WARM_UP_SECONDS = Integer.getInteger("http.warmup", 40);
     private static final int MEASURED_SECONDS = Integer.getInteger("http.measure", 2);
-    private static final int ROUNDS = 9;
+    private static final int ROUNDS = Integer.getInteger("http.rounds", 9);
     private static final int CONNECTIONS = 64;
-    private static final int SPENT_MAX = 100;
     private static final String SCRIPT = """
             local requests, keys = {}, 0
             function init(arguments)
@@ -37,12 +38,12 @@ final class HttpRace {
             end
             """;
 
-    private record Case(String title, String path, int keys) {}
+    private record Turn(HttpSetup setup, Case one) {}
 
     private record Result(double perSecond, double p99Millis, double scriptsPerSecond) {}
 
     private final Table table =
-            new Table("Server", "Workload", "Requests/s", "p99 ms", "Share of no limit", "Script calls/s");
+            new Table("Server", "Workload", "Requests/s", "p99 ms", "Share of no limit", "Ratio to Bucket4j", "Script calls/s");
     private final Redis redis;
     private final Path script;
 
@@ -52,96 +53,65 @@ final class HttpRace {
     }
 
     Table run(Predicate<String> wanted) throws IOException, InterruptedException {
-        String java = System.getProperty("java.home");
-        String java25 = System.getenv("JAVA25_HOME");
-        String off = "--bucket4j.enabled=false";
-        if (wanted.test("mvc")) {
-            List<Case> cases = new ArrayList<>(cases("/none", "/ours"));
-            cases.add(new Case(Load.HOT.title() + ", `prefetch`", "/ours/prefetch", 1));
-            cases.add(new Case("No limit, but a sleep of 0.5 ms", "/none/sleep", Load.MANY.keys()));
-            serve("MVC, limiter", java, List.of(off), cases);
-        }
-        if (wanted.test("peer")) {
-            serve("MVC, Bucket4j's starter", java, bucket4j(), cases("/none", "/peer"));
-        }
-        if (wanted.test("webflux")) {
-            serve(
-                    "WebFlux, limiter",
-                    java,
-                    List.of(off, "--spring.main.web-application-type=reactive"),
-                    cases("/mono/none", "/mono"));
-        }
-        if (wanted.test("virtual") && java25 != null) {
-            serve(
-                    "MVC on virtual threads, Java 25, limiter",
-                    java25,
-                    List.of(off, "--spring.threads.virtual.enabled=true"),
-                    cases("/none", "/ours").subList(0, 2));
+        for (Map.Entry<String, List<HttpSetup>> race : HttpSetup.races().entrySet()) {
+            if (wanted.test(race.getKey())) {
+                report(race.getValue(), measure(race.getValue()));
+            }
         }
         return table;
     }
 
-    private static List<Case> cases(String unlimited, String limited) {
-        return List.of(
-                new Case("No limit", unlimited, Load.MANY.keys()),
-                new Case(Load.MANY.title(), limited + "/open", Load.MANY.keys()),
-                new Case(Load.HOT.title(), limited + "/open", 1),
-                new Case(Load.EXHAUSTED.title(), limited + "/spent", 1));
-    }
-
-    private static List<String> bucket4j() {
-        List<String> arguments = new ArrayList<>(List.of("--limiter.enabled=false"));
-        List<String> paths = List.of("open", "spent");
-        for (int i = 0; i < paths.size(); i++) {
-            String filter = "--bucket4j.filters[" + i + "].";
-            String bandwidth = filter + "rate-limits[0].bandwidths[0].";
-            arguments.addAll(List.of(
-                    filter + "id=" + paths.get(i),
-                    filter + "cache-name=buckets",
-                    filter + "url=/peer/" + paths.get(i),
-                    filter + "rate-limits[0].cache-key=getParameter('user')",
-                    bandwidth + "capacity=" + (i == 0 ? 1_000_000_000 : SPENT_MAX),
-                    bandwidth + "time=30",
-                    bandwidth + "unit=days",
-                    bandwidth + "refill-speed=interval"));
-        }
-        return arguments;
-    }
-
-    // The cases take turns, so that drift in the machine or the compiler touches them alike.
-    private void serve(String title, String javaHome, List<String> arguments, List<Case> cases)
-            throws IOException, InterruptedException {
+    // The servers and their cases take turns, so that drift in the machine or the compiler touches them alike.
+    private Map<Turn, List<Result>> measure(List<HttpSetup> setups) throws IOException, InterruptedException {
         redis.flush();
-        Map<Case, List<Result>> results = new LinkedHashMap<>();
-        try (HttpServer server = HttpServer.start(javaHome, redis, arguments)) {
+        Map<Turn, List<Result>> results = new HashMap<>();
+        Map<HttpSetup, HttpServer> servers = new HashMap<>();
+        try {
+            for (HttpSetup setup : setups) {
+                servers.put(setup, HttpServer.start(setup.javaHome(), redis, setup.arguments()));
+            }
             for (int round = -2; round < ROUNDS; round++) {
-                for (Case one : cases) {
-                    Result result = wrk(
-                            server,
-                            one,
-                            round < 0 ? WARM_UP_SECONDS / 2 / cases.size() : MEASURED_SECONDS,
-                            round == -2);
-                    if (round >= 0) {
-                        results.computeIfAbsent(one, key -> new ArrayList<>()).add(result);
+                for (HttpSetup setup : setups) {
+                    int seconds = round < 0 ? Math.max(1, WARM_UP_SECONDS / 2 / setup.cases().size()) : MEASURED_SECONDS;
+                    for (Case one : setup.cases()) {
+                        Result result = wrk(requireNonNull(servers.get(setup)), one, seconds, round == -2);
+                        if (round >= 0) {
+                            results.computeIfAbsent(new Turn(setup, one), key -> new ArrayList<>())
+                                    .add(result);
+                        }
                     }
                 }
             }
+        } finally {
+            servers.values().forEach(HttpServer::close);
         }
-        double unlimited = median(requireNonNull(results.get(cases.get(0)))).perSecond;
-        results.forEach((one, rounds) -> {
-            Result median = median(rounds);
-            table.add(
-                    title,
-                    one.title,
-                    Math.round(median.perSecond),
-                    median.p99Millis,
-                    median.perSecond / unlimited,
-                    Math.round(median.scriptsPerSecond));
-        });
+        return results;
+    }
+
+    private void report(List<HttpSetup> setups, Map<Turn, List<Result>> results) {
+        for (HttpSetup setup : setups) {
+            double unlimited = median(results.get(new Turn(setup, setup.cases().get(0)))).perSecond;
+            for (Case one : setup.cases()) {
+                Result median = median(results.get(new Turn(setup, one)));
+                table.add(
+                        setup.title(),
+                        one.title(),
+                        Math.round(median.perSecond),
+                        median.p99Millis,
+                        median.perSecond / unlimited,
+                        setup.equals(setups.get(0))
+                                ? ""
+                                : median.perSecond / median(results.get(new Turn(setups.get(0), one))).perSecond,
+                        Math.round(median.scriptsPerSecond));
+            }
+        }
     }
 
     private Result wrk(HttpServer server, Case one, int seconds, boolean first)
             throws IOException, InterruptedException {
+        if (one.patterns() != null) {
+            server.setPatterns(one.patterns());
+        }
         long before = settledRuns(server);
         double scriptsBefore = redis.scriptCalls();
         String output = Programs.output(List.of(
@@ -153,16 +123,16 @@ final class HttpRace {
                 "30s",
                 "-s",
                 script.toString(),
-                server.url(one.path),
+                server.url(one.path()),
                 "--",
-                "" + one.keys));
+                "" + one.keys()));
         long[] numbers = Pattern.compile(" ")
                 .splitAsStream(Programs.find("RESULT (.*)", output))
                 .mapToLong(Long::parseLong)
                 .toArray();
         long ran = settledRuns(server) - before;
         boolean right =
-                one.path.endsWith("spent") ? ran == (first ? SPENT_MAX : 0) : numbers[2] == 0 && ran >= numbers[0];
+                one.path().endsWith("spent") ? ran == (first ? HttpSetup.SPENT_MAX : 0) : numbers[2] == 0 && ran >= numbers[0];
         Programs.check(right, one + " ran " + ran + " times: " + output);
         double elapsed = (double) numbers[1] / 1e6;
         return new Result(
@@ -181,8 +151,8 @@ final class HttpRace {
         return runs;
     }
 
-    private static Result median(List<Result> rounds) {
-        return rounds.stream()
+    private static Result median(@Nullable List<Result> rounds) {
+        return requireNonNull(rounds).stream()
                 .sorted(Comparator.comparingDouble(Result::perSecond))
                 .toList()
                 .get(rounds.size() / 2);

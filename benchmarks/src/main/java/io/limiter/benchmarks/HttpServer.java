@@ -36,6 +36,12 @@ record HttpServer(Process process, int port) implements AutoCloseable {
                 HttpRequest.newBuilder(URI.create(url(path))).build(), HttpResponse.BodyHandlers.ofString());
     }
 
+    /** Puts so many path limits in force that match no endpoint. */
+    void setPatterns(int count) {
+        String inForce = get("/patterns?count=" + count).join().body();
+        Programs.check(inForce.equals(Integer.toString(count)), "the patterns are not in force: " + inForce);
+    }
+
     long runs() {
         return Long.parseLong(get("/runs").join().body());
     }
