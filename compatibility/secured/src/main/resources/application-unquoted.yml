@@ -1,0 +1,2 @@
+limiter.limits.api:
+  key: #principalName
