@@ -18,7 +18,15 @@ limiter:
       plans:
         pro: 1000000
     login:
+      logins: true
+      max: 5
+      window: 15m
       penalty: 30m
+    login-account:
+      logins: true
+      key: "#username"
+      max: 50
+      window: 1h
     sms-minute:
       headers: false
     sms-day:

@@ -10,6 +10,7 @@ import org.junit.jupiter.api.RepeatedTest;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.test.autoconfigure.web.servlet.WebMvcTest;
+import org.springframework.context.annotation.Import;
 import org.springframework.test.web.servlet.MockMvc;
 
 /** Limits on, and no Redis. */
@@ -17,6 +18,7 @@ import org.springframework.test.web.servlet.MockMvc;
         controllers = HelloController.class,
         properties = {"limiter.store=memory", "limiter.limits.hello.window=1h"})
 @ImportAutoConfiguration(LimiterAutoConfiguration.class)
+@Import(LoginConfiguration.class)
 class HelloSliceTest {
 
     @Autowired
