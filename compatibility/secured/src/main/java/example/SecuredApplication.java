@@ -36,7 +36,9 @@ public class SecuredApplication {
 
         @ExceptionHandler(Exception.class)
         ResponseEntity<String> any(Exception failure) {
-            int status = failure instanceof ErrorResponse error ? error.getStatusCode().value() : 500;
+            int status = failure instanceof ErrorResponse error
+                    ? error.getStatusCode().value()
+                    : 500;
             return ResponseEntity.status(status).body("caught");
         }
     }

@@ -23,17 +23,4 @@ public record Declaration(
         @Nullable OnOutage onOutage,
         @Nullable String hiddenFailure,
         boolean outbound,
-        boolean settles) {
-
-    public Declaration(
-            String name,
-            String place,
-            @Nullable Long max,
-            @Nullable Window window,
-            @Nullable String strategy,
-            Charge charge,
-            @Nullable OnOutage onOutage,
-            @Nullable String hiddenFailure) {
-        this(name, place, max, window, strategy, charge, onOutage, hiddenFailure, false, false);
-    }
-}
+        boolean settles) {}

@@ -59,6 +59,7 @@ final class PathLimit {
             throw new InvalidLimitException(
                     prefix + " uses #principalName, but nobody is logged in yet during a login.", "Use #username.");
         }
+        // A wrong yes only costs time.
         this.readsQuery = source.toString().contains("params");
         Stage filter = expressions.usesPrincipal() ? Stage.AFTER_SECURITY : Stage.BEFORE_SECURITY;
         this.stage = settings.logins() ? Stage.LOGIN : filter;

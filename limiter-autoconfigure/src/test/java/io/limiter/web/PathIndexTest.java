@@ -35,8 +35,8 @@ class PathIndexTest {
         PathPatternParser parser = new PathPatternParser();
         parser.setCaseSensitive(false);
         PathIndex<String> index = new PathIndex<>();
-        List<PathPattern> patterns = Stream.generate(() ->
-                        join(random, List.of("a", "B", "ab", "*", "a*", "?"), List.of("/a", "/", "/**", "/{*r}", "/{v}")))
+        List<PathPattern> patterns = Stream.generate(() -> join(
+                        random, List.of("a", "B", "ab", "*", "a*", "?"), List.of("/a", "/", "/**", "/{*r}", "/{v}")))
                 .limit(300)
                 .map(parser::parse)
                 .toList();
@@ -66,10 +66,20 @@ class PathIndexTest {
 
     @ParameterizedTest
     @CsvSource({
-        "/app/a/b, /a/b", "/app, /", "/app//a/./b/, /a/b", "/app/a;x=%zz/%62, /a/b", "/app/a%2Fb, /a/b",
-        "/app/../app/a, /a", "/%61pp/a, /a", "/app/a/%zz, /a/%zz", "/app/%2561, /%61"
+        "/app/a/b, /a/b",
+        "/app, /",
+        "/app//a/./b/, /a/b",
+        "/app/a;x=%zz/%62, /a/b",
+        "/app/a%2Fb, /a/b",
+        "/app/../app/a, /a",
+        "/%61pp/a, /a",
+        "/app/a/%zz, /a/%zz",
+        "/app/%2561, /%61"
     })
     void aPathHasOneNormalForm(String uri, String normal) {
-        assertThat(PathSpellings.of(uri, "/app")).last().extracting(PathContainer::value).isEqualTo(normal);
+        assertThat(PathSpellings.of(uri, "/app"))
+                .last()
+                .extracting(PathContainer::value)
+                .isEqualTo(normal);
     }
 }

@@ -8,11 +8,13 @@ import io.limiter.web.PathLimits.Stage;
 import io.limiter.web.RequestLine;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -21,6 +23,8 @@ import reactor.core.publisher.Mono;
 
 /** Enforces the path limits of one stage in WebFlux. */
 public final class PathLimitWebFilter implements WebFilter, Ordered {
+
+    private static final int SMALL_BODY = 64 * 1024;
 
     private final Stage stage;
     private final int order;
@@ -53,7 +57,7 @@ public final class PathLimitWebFilter implements WebFilter, Ordered {
     public static <T> Mono<T> limit(
             LimitedRequest limited,
             Request request,
-            Mono<T> work,
+            Function<DefaultAcquisition, Mono<T>> work,
             Function<RuntimeException, Mono<T>> refuse,
             BiFunction<DefaultAcquisition, @Nullable Throwable, DefaultAcquisition> conclusion) {
         CompletableFuture<DefaultAcquisition> decision = limited.acquireAsync(request);
@@ -66,7 +70,7 @@ public final class PathLimitWebFilter implements WebFilter, Ordered {
                 Mono.fromFuture(decision).doOnCancel(() -> decision.thenAccept(DefaultAcquisition::abandonAsync)),
                 acquisition -> {
                     RuntimeException refusal = limited.refusal(acquisition, request);
-                    return refusal == null ? work : refuse.apply(refusal);
+                    return refusal == null ? work.apply(acquisition) : refuse.apply(refusal);
                 },
                 acquisition -> end.apply(acquisition, null),
                 end,
@@ -89,7 +93,12 @@ public final class PathLimitWebFilter implements WebFilter, Ordered {
         return served.flatMap(request -> limit(
                 limited,
                 request,
-                Mono.defer(() -> chain.filter(exchange)),
+                acquisition -> {
+                    if (acquisition.awaitsOutcome()) {
+                        endBeforeSmallBody(exchange.getResponse(), acquisition, limited.executorFor(request), request);
+                    }
+                    return chain.filter(exchange);
+                },
                 refusal -> web.refuse(exchange, refusal),
                 (acquisition, failure) -> {
                     // A client that has its answer may hang up before the server has noticed that all is written.
@@ -97,6 +106,21 @@ public final class PathLimitWebFilter implements WebFilter, Ordered {
                             && exchange.getResponse().isCommitted();
                     return LimitedRequest.conclude(acquisition, request.status(), answered ? null : failure);
                 }));
+    }
+
+    // A client that is told the length need not wait for the filters to return, and its next request would overtake the
+    // return of its permits. A body that a socket takes at once has as good as ended when it is about to be written.
+    private static void endBeforeSmallBody(
+            ServerHttpResponse response, DefaultAcquisition acquisition, Executor executor, Request request) {
+        response.beforeCommit(() -> Mono.defer(() -> {
+            long length = response.getHeaders().getContentLength();
+            return length < 0 || length > SMALL_BODY
+                    ? Mono.empty()
+                    : Mono.fromFuture(
+                            LimitedRequest.conclude(acquisition, request.status(), null)
+                                    .closeAsync(executor),
+                            true);
+        }));
     }
 
     @Override

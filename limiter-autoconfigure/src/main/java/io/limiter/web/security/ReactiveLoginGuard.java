@@ -85,7 +85,7 @@ public final class ReactiveLoginGuard implements PathLimits.LoginGuard {
             return PathLimitWebFilter.limit(
                     login.asLoginOf(attempt.getName()),
                     request,
-                    Mono.defer(() -> passwords.authenticate(attempt)).doOnNext(user -> accepted.set(true)),
+                    guess -> passwords.authenticate(attempt).doOnNext(user -> accepted.set(true)),
                     refusal -> Mono.error(request.refusedWith(refusal)),
                     (guess, failure) -> LimitedRequest.conclude(
                             guess, (accepted.get() ? HttpStatus.OK : HttpStatus.UNAUTHORIZED).value(), failure));

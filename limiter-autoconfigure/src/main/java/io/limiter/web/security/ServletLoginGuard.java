@@ -10,7 +10,6 @@ import io.limiter.web.PathLimits.Stage;
 import io.limiter.web.servlet.PathLimitFilter;
 import io.limiter.web.servlet.ServletWeb;
 import jakarta.servlet.Filter;
-import jakarta.servlet.http.HttpServletRequest;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
@@ -20,8 +19,6 @@ import org.springframework.security.core.Authentication;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.UsernamePasswordAuthenticationFilter;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
-import org.springframework.web.context.request.RequestContextHolder;
-import org.springframework.web.context.request.ServletRequestAttributes;
 
 /**
  * Guards form and Basic logins on the servlet stack. It stands in front of each filter's authentication manager, so it
@@ -60,12 +57,9 @@ public final class ServletLoginGuard implements PathLimits.LoginGuard {
         // A refusal is no AuthenticationException, so it passes the filter's failure handler, and becomes a 429.
         @Override
         public Authentication authenticate(Authentication attempt) {
-            if (!limits.uses(Stage.LOGIN) || !(attempt instanceof UsernamePasswordAuthenticationToken)) {
-                return passwords.authenticate(attempt);
-            }
-            HttpServletRequest http =
-                    ((ServletRequestAttributes) RequestContextHolder.currentRequestAttributes()).getRequest();
-            LimitedRequest login = limits.match(Stage.LOGIN, PathLimitFilter.lineOf(http), attribute -> true);
+            LimitedRequest login = attempt instanceof UsernamePasswordAuthenticationToken
+                    ? limits.match(Stage.LOGIN, PathLimitFilter.currentLine(), attribute -> true)
+                    : null;
             if (login == null) {
                 return passwords.authenticate(attempt);
             }

@@ -1,5 +1,7 @@
 package io.limiter.web.servlet;
 
+import static java.util.Objects.requireNonNull;
+
 import io.limiter.engine.DefaultAcquisition;
 import io.limiter.expression.Request;
 import io.limiter.web.LimitedRequest;
@@ -21,13 +23,12 @@ import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.cors.CorsUtils;
-import org.springframework.web.filter.RequestContextFilter;
 
 /** Enforces the path limits of one stage, whatever servlet serves the request. */
 public final class PathLimitFilter implements Filter {
 
-    private final Filter requestBinding = new RequestContextFilter();
     private final Stage stage;
     private final Supplier<PathLimits> limits;
     private final Supplier<ServletWeb> web;
@@ -39,8 +40,17 @@ public final class PathLimitFilter implements Filter {
         this.web = web;
     }
 
-    /** What a request asks for, in its current dispatch. */
-    public static RequestLine lineOf(HttpServletRequest request) {
+    /** What the request of this thread asks for. Under {@code @EnableWebMvc}, Spring binds none during its filters. */
+    public static RequestLine currentLine() {
+        ServletRequestAttributes dispatch =
+                RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes bound
+                        ? bound
+                        : DispatchFilter.current();
+        return lineOf(
+                requireNonNull(dispatch, "No request is bound to this thread").getRequest());
+    }
+
+    private static RequestLine lineOf(HttpServletRequest request) {
         return new RequestLine(
                 request.getMethod(),
                 request.getRequestURI(),
@@ -53,21 +63,17 @@ public final class PathLimitFilter implements Filter {
     public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
             throws IOException, ServletException {
         PathLimits inForce = limits.get();
-        // The login guard finds its request on the thread. Boot puts it there, but not under @EnableWebMvc.
-        FilterChain next = inForce.uses(Stage.LOGIN) && RequestContextHolder.getRequestAttributes() == null
-                ? (in, out) -> requestBinding.doFilter(in, out, chain)
-                : chain;
         // An error page may forward to its view.
         if (inForce.uses(stage)
                 && request instanceof HttpServletRequest http
                 && http.getAttribute(RequestDispatcher.ERROR_STATUS_CODE) == null) {
             LimitedRequest limited = inForce.match(stage, lineOf(http), attribute -> mark(http, attribute));
             if (limited != null) {
-                limit(limited, http, (HttpServletResponse) response, next);
+                limit(limited, http, (HttpServletResponse) response, chain);
                 return;
             }
         }
-        next.doFilter(request, response);
+        chain.doFilter(request, response);
     }
 
     private void limit(
@@ -106,7 +112,7 @@ public final class PathLimitFilter implements Filter {
         void serve(HttpServletRequest request, FilterChain chain) throws IOException, ServletException {
             boolean endsLater = false;
             try {
-                chain.doFilter(request, response);
+                chain.doFilter(request, new EndingResponse(response, this::end));
                 if (request.isAsyncStarted()) {
                     request.getAsyncContext().addListener(this);
                     endsLater = true;

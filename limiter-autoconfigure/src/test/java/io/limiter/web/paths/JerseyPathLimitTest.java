@@ -31,7 +31,7 @@ class JerseyPathLimitTest {
         try (App app = App.with(Resources.class)
                 .full(WebApplicationType.SERVLET)
                 .set("spring.autoconfigure.exclude="
- + "org.springframework.boot.actuate.autoconfigure.web.server.ManagementContextAutoConfiguration,"
+                        + "org.springframework.boot.actuate.autoconfigure.web.server.ManagementContextAutoConfiguration,"
                         + "org.springframework.boot.autoconfigure.web.servlet.DispatcherServletAutoConfiguration,"
                         + "org.springframework.boot.autoconfigure.web.servlet.WebMvcAutoConfiguration,"
                         + "org.springframework.boot.autoconfigure.web.servlet.error.ErrorMvcAutoConfiguration")

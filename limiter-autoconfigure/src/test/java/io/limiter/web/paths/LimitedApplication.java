@@ -23,12 +23,12 @@ import org.springframework.core.env.PropertySource;
 import org.springframework.core.io.ByteArrayResource;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.http.ResponseEntity;
+import org.springframework.security.core.userdetails.User;
+import org.springframework.security.core.userdetails.UserDetails;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RestController;
-import org.springframework.security.core.userdetails.User;
-import org.springframework.security.core.userdetails.UserDetails;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -98,9 +98,7 @@ abstract class LimitedApplication {
             lookups.incrementAndGet();
             return name.startsWith("nobody")
                     ? null
-                    : User.withUsername(name)
-                            .password("{noop}" + PASSWORD)
-                            .build();
+                    : User.withUsername(name).password("{noop}" + PASSWORD).build();
         }
     }
 

@@ -83,7 +83,8 @@ abstract class LoginContract extends LimitedApplication {
 
     @Test
     void anExemptClientMayGuess() {
-        assertThat(Stream.generate(() -> login("basic", "198.51.100.7", "fay", "guess").statusCode())
+        assertThat(Stream.generate(() ->
+                                login("basic", "198.51.100.7", "fay", "guess").statusCode())
                         .limit(5))
                 .containsOnly(401);
     }

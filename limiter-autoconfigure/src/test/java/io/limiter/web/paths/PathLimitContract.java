@@ -73,8 +73,18 @@ abstract class PathLimitContract extends LoginContract {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "/%61pi/x", "/api;a=1/x", "/api/x/", "/api//x", "/API/x", "/t/../api/x", "/./api/x", "/api/health/../x",
-                "/api/health/", "/api/HEALTH", "/api/%2e%2e/x", "/api"
+                "/%61pi/x",
+                "/api;a=1/x",
+                "/api/x/",
+                "/api//x",
+                "/API/x",
+                "/t/../api/x",
+                "/./api/x",
+                "/api/health/../x",
+                "/api/health/",
+                "/api/HEALTH",
+                "/api/%2e%2e/x",
+                "/api"
             })
     void everySpellingOfAPathIsCounted(String path) {
         assertThat(statuses(path, path, "/api/x")).endsWith(429);
@@ -83,8 +93,8 @@ abstract class PathLimitContract extends LoginContract {
     @ParameterizedTest
     @ValueSource(strings = {"now", "later"})
     void theChargeFollowsTheStatus(String when) {
-        for (String sequence : List.of(
-                "on-success: 409 500 200 200", "on-failure: 200 200 401 200", "on-failure: 200 500 200")) {
+        for (String sequence :
+                List.of("on-success: 409 500 200 200", "on-failure: 200 200 401 200", "on-failure: 200 500 200")) {
             String limit = sequence.split(": ", -1)[0];
             List<String> sent = List.of(sequence.split(": ", -1)[1].split(" ", -1));
             List<Integer> statuses = statuses(sent.stream()
@@ -115,7 +125,16 @@ abstract class PathLimitContract extends LoginContract {
     @Test
     void aPreflightIsNotCounted() {
         String client = newClient();
-        app.send("OPTIONS", "/api/a", null, FROM, client, "Origin", "http://a.test", "Access-Control-Request-Method", "GET");
+        app.send(
+                "OPTIONS",
+                "/api/a",
+                null,
+                FROM,
+                client,
+                "Origin",
+                "http://a.test",
+                "Access-Control-Request-Method",
+                "GET");
         assertThat(app.limiter().peek("api", client).remaining()).isEqualTo(2);
     }
 
@@ -133,7 +152,6 @@ abstract class PathLimitContract extends LoginContract {
         api.events = Sinks.many().unicast().onBackpressureBuffer();
         String client = newClient();
         Supplier<Integer> another = () -> app.get("/slots/quick", FROM, client).statusCode();
-        assertThat(Stream.generate(another).limit(20)).containsOnly(200);
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), app.port())) {
             socket.getOutputStream()
                     .write(("GET /slots/stream HTTP/1.1\r\nHost: x\r\n" + FROM + ": " + newClient() + "\r\n\r\n")
@@ -150,10 +168,29 @@ abstract class PathLimitContract extends LoginContract {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"/slots/quick", "/status/on-success/now/409", "/status/on-success/later/409"})
+    void permitsAreBackBeforeTheClientHasItsAnswer(String path) {
+        String client = newClient();
+        for (int i = 0; i < 50; i++) {
+            assertThat(app.get(path, FROM, client).statusCode()).isNotEqualTo(429);
+            assertThat((path.startsWith("/slots")
+                                    ? app.limiter().peek("slots", "all")
+                                    : app.limiter().peek("on-success", client))
+                            .remaining())
+                    .isOne();
+        }
+    }
+
     @Test
     void aRefreshAddsChangesAndRemovesLimitsAndExemptions() {
         live.putAll(Map.of(
-                "limiter.limits.new.paths", "/t/new", "limiter.limits.new.max", "1", "limiter.limits.new.window", "1h"));
+                "limiter.limits.new.paths",
+                "/t/new",
+                "limiter.limits.new.max",
+                "1",
+                "limiter.limits.new.window",
+                "1h"));
         refresh();
         assertThat(statuses("/t/new", "/t/new")).containsExactly(200, 429);
 
@@ -193,7 +230,12 @@ abstract class PathLimitContract extends LoginContract {
             })
     void aRefreshWithAMistakeIsRejectedWhole(String assignment, String message, CapturedOutput output) {
         live.putAll(Map.of(
-                "limiter.limits.api.max", "50", "limiter.limits.missing.paths", "/gone", "limiter.exempt", "10.0.0.0/8"));
+                "limiter.limits.api.max",
+                "50",
+                "limiter.limits.missing.paths",
+                "/gone",
+                "limiter.exempt",
+                "10.0.0.0/8"));
         live.put("limiter." + assignment.split("=", 2)[0], assignment.split("=", 2)[1]);
         try {
             refresh();
@@ -213,6 +255,7 @@ abstract class PathLimitContract extends LoginContract {
                           key: #principalName
                           max: 1
                           window: 1m
-                        """)).add(Accounts.class).mistake()).contains("limiter.limits.api.key", "Quote");
+                        """)).add(Accounts.class).mistake())
+                .contains("limiter.limits.api.key", "Quote");
     }
 }

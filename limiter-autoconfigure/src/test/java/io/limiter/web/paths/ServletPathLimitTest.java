@@ -3,8 +3,13 @@ package io.limiter.web.paths;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.support.App;
+import io.limiter.support.Tests;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse.BodyHandlers;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -43,7 +48,8 @@ class ServletPathLimitTest extends PathLimitContract {
 
         @Bean
         UserDetailsService users(Accounts accounts) {
-            return name -> Optional.ofNullable(accounts.find(name)).orElseThrow(() -> new UsernameNotFoundException(name));
+            return name ->
+                    Optional.ofNullable(accounts.find(name)).orElseThrow(() -> new UsernameNotFoundException(name));
         }
 
         @Bean
@@ -103,6 +109,28 @@ class ServletPathLimitTest extends PathLimitContract {
             assertThat(output).contains("applies to /shop/shop/**");
             assertThat(other.statuses(2, "/shop/secure/page", "Authorization", basic("ann", "guess")))
                     .containsExactly(401, 429);
+        }
+    }
+
+    @Test
+    void aRefusedPasswordIsNotCheckedOnAManagementPortEither() {
+        try (App other = application()
+                .add(Accounts.class)
+                .set("management.server.port=0", "management.server.address=127.0.0.1")
+                .source(yaml("limiter.limits.login: { logins: true, max: 1, window: 1h }"))
+                .start()) {
+            HttpRequest guess = HttpRequest.newBuilder(URI.create("http://127.0.0.1:"
+                            + other.context().getEnvironment().getProperty("local.management.port")
+                            + "/actuator/health"))
+                    .header("Authorization", basic("ann", "guess"))
+                    .build();
+            HttpClient client = HttpClient.newHttpClient();
+            assertThat(Stream.generate(() -> Tests.get(() -> client.send(guess, BodyHandlers.discarding()))
+                                    .statusCode())
+                            .limit(3))
+                    .startsWith(401)
+                    .doesNotContain(200);
+            assertThat(other.bean(Accounts.class).lookups).hasValue(1);
         }
     }
 
