@@ -2,20 +2,20 @@ package io.limiter.benchmarks;
 
 import static java.util.Objects.requireNonNull;
 
+import io.limiter.benchmarks.HttpSetup.Case;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
-import io.limiter.benchmarks.HttpSetup.Case;
 import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Requests a second by wrk, as a share of the same server's endpoint with no limit. */
 final class HttpRace {
@@ -42,8 +42,8 @@ final class HttpRace {
 
     private record Result(double perSecond, double p99Millis, double scriptsPerSecond) {}
 
-    private final Table table =
-            new Table("Server", "Workload", "Requests/s", "p99 ms", "Share of no limit", "Ratio to Bucket4j", "Script calls/s");
+    private final Table table = new Table(
+            "Server", "Workload", "Requests/s", "p99 ms", "Share of no limit", "Ratio to Bucket4j", "Script calls/s");
     private final Redis redis;
     private final Path script;
 
@@ -72,7 +72,9 @@ final class HttpRace {
             }
             for (int round = -2; round < ROUNDS; round++) {
                 for (HttpSetup setup : setups) {
-                    int seconds = round < 0 ? Math.max(1, WARM_UP_SECONDS / 2 / setup.cases().size()) : MEASURED_SECONDS;
+                    int seconds = round < 0
+                            ? Math.max(1, WARM_UP_SECONDS / 2 / setup.cases().size())
+                            : MEASURED_SECONDS;
                     for (Case one : setup.cases()) {
                         Result result = wrk(requireNonNull(servers.get(setup)), one, seconds, round == -2);
                         if (round >= 0) {
@@ -131,8 +133,9 @@ final class HttpRace {
                 .mapToLong(Long::parseLong)
                 .toArray();
         long ran = settledRuns(server) - before;
-        boolean right =
-                one.path().endsWith("spent") ? ran == (first ? HttpSetup.SPENT_MAX : 0) : numbers[2] == 0 && ran >= numbers[0];
+        boolean right = one.path().endsWith("spent")
+                ? ran == (first ? HttpSetup.SPENT_MAX : 0)
+                : numbers[2] == 0 && ran >= numbers[0];
         Programs.check(right, one + " ran " + ran + " times: " + output);
         double elapsed = (double) numbers[1] / 1e6;
         return new Result(

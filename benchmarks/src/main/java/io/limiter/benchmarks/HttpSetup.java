@@ -17,7 +17,8 @@ record HttpSetup(String title, String javaHome, List<String> arguments, List<Cas
     private static final String NO_PEER = "--bucket4j.enabled=false";
 
     /** {@code patterns} is how many path limits to put in force first, none of which matches. */
-    record Case(String title, String path, int keys, @Nullable Integer patterns) {
+    record Case(
+            String title, String path, int keys, @Nullable Integer patterns) {
 
         Case(String title, String path, int keys) {
             this(title, path, keys, null);

@@ -152,6 +152,7 @@ class PathLimitConfiguration {
         @Override
         public void registerHints(RuntimeHints hints, @Nullable ClassLoader loader) {
             Stream.of(
+                            "DefaultSecurityFilterChain",
                             "authentication.AbstractAuthenticationProcessingFilter",
                             "authentication.www.BasicAuthenticationFilter",
                             "server.WebFilterChainProxy",

@@ -7,6 +7,8 @@ import io.limiter.expression.Request;
 import io.limiter.web.LimitedRequest;
 import io.limiter.web.PathLimits;
 import io.limiter.web.PathLimits.Stage;
+import io.limiter.web.servlet.DispatchFilter;
+import io.limiter.web.servlet.FallbackDispatchFilter;
 import io.limiter.web.servlet.PathLimitFilter;
 import io.limiter.web.servlet.ServletWeb;
 import jakarta.servlet.Filter;
@@ -16,6 +18,7 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.security.authentication.AuthenticationManager;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.core.Authentication;
+import org.springframework.security.web.DefaultSecurityFilterChain;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.UsernamePasswordAuthenticationFilter;
 import org.springframework.security.web.authentication.www.BasicAuthenticationFilter;
@@ -36,19 +39,31 @@ public final class ServletLoginGuard implements PathLimits.LoginGuard {
 
     @Override
     public boolean install(PathLimits limits) {
-        List<AuthenticationManager> guarded = new ArrayList<>();
+        boolean found = false;
         for (SecurityFilterChain chain : chains) {
             for (Filter filter : chain.getFilters()) {
                 if (filter instanceof UsernamePasswordAuthenticationFilter
                         || filter instanceof BasicAuthenticationFilter) {
-                    guarded.addAll(Fields.replace(
-                            filter,
-                            AuthenticationManager.class,
-                            manager -> manager instanceof Guarded ? manager : new Guarded(manager, limits, web)));
+                    bindRequests(chain);
+                    found |= !Fields.replace(
+                                    filter,
+                                    AuthenticationManager.class,
+                                    manager -> manager instanceof Guarded ? manager : new Guarded(manager, limits, web))
+                            .isEmpty();
                 }
             }
         }
-        return !guarded.isEmpty();
+        return found;
+    }
+
+    // A separate management port runs Spring Security's chains, but none of the application's other filters.
+    private void bindRequests(SecurityFilterChain chain) {
+        if (chain instanceof DefaultSecurityFilterChain
+                && !(chain.getFilters().get(0) instanceof FallbackDispatchFilter)) {
+            List<Filter> filters = new ArrayList<>(chain.getFilters());
+            filters.add(0, new FallbackDispatchFilter(new DispatchFilter(web)));
+            Fields.replace(chain, List.class, before -> filters);
+        }
     }
 
     private record Guarded(AuthenticationManager passwords, PathLimits limits, ServletWeb web)

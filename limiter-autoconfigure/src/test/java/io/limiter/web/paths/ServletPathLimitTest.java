@@ -113,7 +113,7 @@ class ServletPathLimitTest extends PathLimitContract {
     }
 
     @Test
-    void aRefusedPasswordIsNotCheckedOnAManagementPortEither() {
+    void loginsAreGuardedOnAManagementPortToo() {
         try (App other = application()
                 .add(Accounts.class)
                 .set("management.server.port=0", "management.server.address=127.0.0.1")
@@ -127,9 +127,8 @@ class ServletPathLimitTest extends PathLimitContract {
             HttpClient client = HttpClient.newHttpClient();
             assertThat(Stream.generate(() -> Tests.get(() -> client.send(guess, BodyHandlers.discarding()))
                                     .statusCode())
-                            .limit(3))
-                    .startsWith(401)
-                    .doesNotContain(200);
+                            .limit(2))
+                    .containsExactly(401, 429);
             assertThat(other.bean(Accounts.class).lookups).hasValue(1);
         }
     }
