@@ -42,10 +42,15 @@ public abstract sealed class Counter permits FixedWindow, SlidingWindow, Sliding
 
     /**
      * The stamp for giving back all but the first {@code kept} permits of a grant. A bucket regains permits in the order
-     * in which they were taken, so it starts on the rest that much later.
+     * in which they were taken, so it starts on the rest that much later. A sliding window tells this from a refund by
+     * the sign.
      */
     public static long stampPast(Claim claim, long stamp, long kept) {
-        return claim.limit().strategy().equals("token-bucket") ? stamp + TokenBucket.refillMicros(claim, kept) : stamp;
+        return switch (claim.limit().strategy()) {
+            case "token-bucket" -> stamp + TokenBucket.refillMicros(claim, kept);
+            case "sliding-window" -> kept == 0 ? stamp : -stamp;
+            default -> stamp;
+        };
     }
 
     /** The permits in use. It can be above the capacity. */

@@ -27,10 +27,14 @@ final class SlidingWindow extends Counter {
         return endsMillis;
     }
 
+    /** A negative stamp corrects an estimate, which is still worth doing while its window is the last one. */
     @Override
     public void give(Claim claim, long permits, long stamp, long now) {
-        if (stamp == endsMillis && stamp == end(now)) {
-            current = Math.max(0, current - permits);
+        if (Math.abs(stamp) == end(now)) {
+            take(claim, -Math.min(permits, current(now)), now);
+        } else if (-stamp == end(now) - windowMillis()) {
+            take(claim, 0, now);
+            last = Math.max(0, last - permits);
         }
     }
 

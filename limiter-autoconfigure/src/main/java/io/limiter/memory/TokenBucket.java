@@ -44,8 +44,9 @@ final class TokenBucket extends Counter {
 
     @Override
     public void resume(Claim claim, long used, long since, long at, long resetAt) {
-        missing = used;
-        missingSince = Math.min(at, resetAt - refillMicros(claim, used));
+        // An empty bucket may be in debt, which shows only in the time that it takes to fill.
+        missing = used < claim.capacity() ? used : Math.max(used, regainedIn(claim, resetAt - at));
+        missingSince = Math.min(at, resetAt - refillMicros(claim, missing));
     }
 
     @Override

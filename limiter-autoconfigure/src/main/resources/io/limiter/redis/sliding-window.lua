@@ -35,9 +35,12 @@ strategies.w = strategy_of {
     return counter.ends
   end,
 
-  give = function(counter, _, permits, stamp)
-    if stamp == counter.ends then
+  -- A negative stamp corrects an estimate, which is still worth doing while its window is the last one.
+  give = function(counter, limit, permits, stamp)
+    if math.abs(stamp) == counter.ends then
       counter.used, counter.changed = max(0, counter.used - permits), true
+    elseif -stamp == counter.ends - limit.window then
+      counter.last, counter.changed = max(0, counter.last - permits), true
     end
   end,
 

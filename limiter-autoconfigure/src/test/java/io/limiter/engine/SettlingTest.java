@@ -198,6 +198,20 @@ class SettlingTest {
                 .containsExactly(49L, 18L, 0L);
     }
 
+    @Test
+    void anOutageDoesNotForgiveABucketsDebt() {
+        try (RedisProcess redis = RedisProcess.started();
+                App on = App.with().redis(redis.port()).start()) {
+            String limit = on.define("token-bucket", 1000, Duration.ofHours(1));
+            on.limiter().settle(on.limiter().tryAcquire(limit, "k"), 3000);
+
+            redis.kill();
+
+            assertThat(on.limiter().tryAcquire(limit, "k").retryAfter())
+                    .isBetween(Duration.ofMinutes(115), Duration.ofMinutes(121));
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"local", "deny"})
     void aDebtThatArisesInAnOutageReachesRedisAfterwards(String policy) {

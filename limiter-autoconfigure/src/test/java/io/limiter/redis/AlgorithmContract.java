@@ -3,6 +3,7 @@ package io.limiter.redis;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.RateLimit;
+import io.limiter.memory.Counter;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
@@ -52,6 +53,21 @@ abstract class AlgorithmContract {
         at(90_000);
         passing(claim, 4);
         assertThat(remaining(claim)).isEqualTo(11);
+    }
+
+    @Test
+    void aSlidingWindowCorrectsAnEstimateOfTheLastWindow() {
+        Claim claim = HandSetClock.claim("sliding-window", 1000, MINUTE);
+        at(59_000);
+        long stamp = acquire(claim.withCost(900)).stamp();
+        at(90_000);
+
+        strategy()
+                .refund(claim.withCost(700), Counter.stampPast(claim, stamp, 200))
+                .toCompletableFuture()
+                .join();
+
+        assertThat(remaining(claim)).as("half of the real cost still weighs").isEqualTo(900);
     }
 
     @AtomicStrategies
