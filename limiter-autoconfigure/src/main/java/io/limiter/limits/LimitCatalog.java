@@ -183,6 +183,11 @@ public final class LimitCatalog {
             ActiveLimit active = limits.check(built, settings != null && settings.maxWait() != null);
             if (declarations.stream().anyMatch(Declaration::settles)) {
                 active.checkSettles();
+                if (settings != null && settings.appliesToRequests() && !settings.logins()) {
+                    throw new InvalidLimitException(
+                            "Its actualCost cannot settle what a path limit has charged.",
+                            "Remove paths, or give the annotation a name of its own.");
+                }
             }
             return active;
         } catch (InvalidLimitException e) {

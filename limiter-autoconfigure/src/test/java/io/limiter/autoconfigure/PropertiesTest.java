@@ -276,6 +276,21 @@ class PropertiesTest {
                 .hasMessageContainingAll("limiter.limits.api." + line.substring(0, line.indexOf(':')), "uote");
     }
 
+    static class Settling {
+        @RateLimited(name = "tokens", actualCost = "#result", max = 9, window = "1h")
+        public int ask() {
+            return 1;
+        }
+    }
+
+    @Test
+    void pathsOnALimitWithAnActualCostStopStartup() {
+        assertThat(App.with(Settling.class)
+                        .set("limiter.limits.tokens.paths=/ask")
+                        .mistake())
+                .contains("limiter.limits.tokens", "cannot settle what a path limit has charged");
+    }
+
     @Test
     void aMisspeltVariableStopsStartup() {
         assertThat(inMemory().source(variables("LIMITER_STRATEGYY=x")).mistake())
