@@ -45,6 +45,7 @@ import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.cors.CorsConfiguration;
+import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.server.ResponseStatusException;
 import reactor.core.publisher.Mono;
 
@@ -198,8 +199,11 @@ abstract class RefusalContract {
     @Order(0)
     static class Complete {
         @ExceptionHandler
-        ResponseEntity<String> refused(RateLimitExceededException refusal) {
-            return ResponseEntity.status(429).header("Retry-After", "7").body(refusal.getMessage());
+        ResponseEntity<String> refused(RateLimitExceededException refusal, HandlerMethod handler) {
+            return ResponseEntity.status(429)
+                    .header("X-Handler", handler.getMethod().getName())
+                    .header("Retry-After", "7")
+                    .body(refusal.getMessage());
         }
     }
 
@@ -297,6 +301,7 @@ abstract class RefusalContract {
                                 r -> header(r, "X-RateLimit-Limit"))
                         .containsExactly(429, "Slow down", "7", "1");
             }
+            assertThat(header(refusal(own, "/open/mono"), "X-Handler")).isEqualTo("mono");
             assertThat(own.statuses(2, "/open/provided")).containsExactly(200, 503);
         }
     }

@@ -76,7 +76,10 @@ final class ReactiveRefusals {
         if (own == null) {
             return write(exchange, call, problem);
         }
-        Mono<HandlerResult> result = usual != null && !own.hidden()
+        // Spring cannot call a handler that asks for the controller's method when there is none.
+        boolean callable =
+                handler != null || !List.of(own.method().getParameterTypes()).contains(HandlerMethod.class);
+        Mono<HandlerResult> result = usual != null && callable && !own.hidden()
                 ? usual.handleError(exchange, problem.exception())
                 : invoke(own.bind(handler), exchange, call, handler, problem);
         return render(exchange, call, problem, result);

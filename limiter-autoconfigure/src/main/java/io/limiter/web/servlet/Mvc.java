@@ -126,12 +126,13 @@ final class Mvc {
         request.removeAttribute(HandlerMapping.PRODUCIBLE_MEDIA_TYPES_ATTRIBUTE);
         ErrorPages.expect(request, problem);
         // Spring looks first at the bean of the handler that it is given.
-        return resolve(request, new OwnResponse(response, problem), own.bind(handler), problem);
+        HandlerMethod first = handler == null || own.hidden() ? own.bind(handler) : handler;
+        return resolve(request, new OwnResponse(response, problem), first, problem);
     }
 
     // A filter may run before Spring has bound the request and its locale to the thread.
     private boolean resolve(
-            HttpServletRequest request, HttpServletResponse response, HandlerMethod own, Problem problem) {
+            HttpServletRequest request, HttpServletResponse response, HandlerMethod first, Problem problem) {
         RequestAttributes boundRequest = RequestContextHolder.getRequestAttributes();
         LocaleContext boundLocale = LocaleContextHolder.getLocaleContext();
         ServletRequestAttributes attributes = new ServletRequestAttributes(request, response);
@@ -139,13 +140,13 @@ final class Mvc {
         LocaleContextHolder.setLocale(localeOf(request));
         try {
             ModelAndView result = context.getBean(RESOLVER, HandlerExceptionResolver.class)
-                    .resolveException(request, response, own, problem.exception());
+                    .resolveException(request, response, first, problem.exception());
             if (result != null && result.hasView()) {
                 render(result, request, response);
             }
             return result != null;
         } catch (Exception e) {
-            LOG.warn("The view that " + own + " chose for a refusal failed", e);
+            LOG.warn("The view that the application chose for a refusal failed", e);
             ServletRefusals.clearBody(response);
             return false;
         } finally {
