@@ -49,8 +49,9 @@ public interface Acquisition extends AutoCloseable {
     void abandon();
 
     /**
-     * Ends the call, frees its {@code concurrency} permits, and applies each limit's {@link Charge}. It waits until the refunds are done, except on an event
-     * loop. Only the first of {@code close}, {@code closeAsync} and {@code abandon} has any effect.
+     * Ends the call, frees its {@code concurrency} permits, and applies each limit's {@link Charge}. It waits until the
+     * refunds are done, except on an event loop. Only the first of {@code close}, {@code closeAsync} and {@code abandon}
+     * has any effect.
      */
     @Override
     void close();
