@@ -110,6 +110,7 @@ public final class RedisStore {
         @Override
         public void onFaults(Set<Fault> faults) {
             log.update(faults);
+            listeners.forEach(listener -> listener.onFaults(faults));
         }
     }
 }
