@@ -5,6 +5,7 @@ import io.limiter.expression.Request;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
 
 /** The caller's thread waits for the decision, and runs the method. */
 final class BlockingFlow implements CallFlow {
@@ -24,6 +25,11 @@ final class BlockingFlow implements CallFlow {
         }
         RunningCall running = call.running();
         return running == null ? result : end(call, running, result);
+    }
+
+    @Override
+    public @Nullable Object resume(ProxyMethodInvocation invocation) throws Throwable {
+        return invocation.proceed();
     }
 
     private static @Nullable Object proceed(LimitedCall call, DefaultAcquisition acquisition) throws Throwable {

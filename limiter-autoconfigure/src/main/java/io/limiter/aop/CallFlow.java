@@ -7,6 +7,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.scheduling.annotation.Async;
@@ -17,6 +19,11 @@ interface CallFlow {
     /** The result, or a {@link DeferredThrow}. */
     @Nullable
     Object run(LimitedCall call) throws Throwable;
+
+    /** Calls the later advice and the method. That may happen more than once, and on a thread that has no invocation. */
+    default @Nullable Object resume(ProxyMethodInvocation invocation) throws Throwable {
+        return ExposeInvocationInterceptor.INSTANCE.invoke(invocation.invocableClone());
+    }
 
     /** The request's event loop, or else the given executor. */
     static Executor eventLoopOr(@Nullable Request request, Executor otherwise) {

@@ -16,7 +16,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
-import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 
 /** One call of a limited method: what it asks of its limits, and whether the method or something else answers it. */
 final class LimitedCall {
@@ -134,12 +133,10 @@ final class LimitedCall {
         if (attemptOf != null) {
             attemptOf.admitted();
         }
-        ProxyMethodInvocation next = (ProxyMethodInvocation) invocation.invocableClone();
         if (outbound != null) {
-            outbound.attachTo(next);
+            outbound.attachTo(invocation);
         }
-        // This may be another thread, where later advice would not find the invocation that it expects.
-        return ExposeInvocationInterceptor.INSTANCE.invoke(next);
+        return method.flow().resume(invocation);
     }
 
     /** Answers a failure that is the refusal of an outbound limit with its substitute. Throws any other again. */

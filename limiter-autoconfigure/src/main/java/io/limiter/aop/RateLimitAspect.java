@@ -51,9 +51,12 @@ public final class RateLimitAspect implements Ordered, AutoCloseable {
                 invocation -> aspect.get().intercept(invocation));
     }
 
-    /** Stands just outside the aspect, and throws the {@link DeferredThrow} that it returns. */
+    /**
+     * Stands just outside the aspect, and throws the {@link DeferredThrow} that it returns. It also exposes the invocation
+     * for the aspect. Advice further out may have proceeded with a copy, and the original would lead here a second time.
+     */
     public static Advisor advisorForRefusals() {
-        return advisor(ORDER - 1, (method, type) -> true, invocation -> DeferredThrow.thrown(invocation.proceed()));
+        return advisor(ORDER - 1, (method, type) -> true, invocation -> DeferredThrow.thrown(ExposeInvocationInterceptor.INSTANCE.invoke(invocation)));
     }
 
     /** Proceeds through Spring's invocation rather than the join point, as that can be resumed on another thread. */

@@ -12,6 +12,11 @@ import java.sql.SQLException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntSupplier;
+import org.aspectj.lang.ProceedingJoinPoint;
+import org.aspectj.lang.annotation.Around;
+import org.aspectj.lang.annotation.Aspect;
+import org.springframework.core.annotation.Order;
+import reactor.core.publisher.Mono;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.cache.annotation.Cacheable;
@@ -97,7 +102,28 @@ class AdviceOrderTest {
         }
     }
 
-    private final App app = App.with(Setup.class, Orders.class).start();
+    @Aspect
+    @Order(1)
+    static class Outer {
+        @Around("execution(* wrapped*(..))")
+        public Object around(ProceedingJoinPoint call) throws Throwable {
+            return call.proceed(new Object[] {"changed"});
+        }
+    }
+
+    static class Wrapped {
+        @RateLimited(max = 4, window = "1h")
+        public String wrapped(String text) {
+            return text;
+        }
+
+        @RateLimited(max = 4, window = "1h")
+        public Mono<String> wrappedLater(String text) {
+            return Mono.just(text);
+        }
+    }
+
+    private final App app = App.with(Setup.class, Orders.class, Outer.class, Wrapped.class).start();
     private final Orders orders = app.bean(Orders.class);
 
     @AfterEach
@@ -109,6 +135,13 @@ class AdviceOrderTest {
     void aCallThatSecurityRejectsCostsNothing() {
         assertThatThrownBy(() -> orders.guarded(false)).isInstanceOf(AccessDeniedException.class);
         assertThat(app.limiter().peek("guarded", "").remaining()).isEqualTo(2);
+    }
+
+    @Test
+    void insideAnotherAspectACallIsChargedOnceAndKeepsThatAspectsArguments() {
+        Wrapped bean = app.bean(Wrapped.class);
+        assertThat(Tests.passes(9, () -> assertThat(bean.wrapped("given")).isEqualTo("changed"))).isEqualTo(4);
+        assertThat(Tests.passes(9, () -> assertThat(bean.wrappedLater("given").block()).isEqualTo("changed"))).isEqualTo(4);
     }
 
     @Test

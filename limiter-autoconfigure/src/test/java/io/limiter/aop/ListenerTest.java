@@ -7,6 +7,7 @@ import io.limiter.InMemoryCounters;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
+import io.limiter.support.RedisProcess;
 import io.limiter.support.Tests;
 import java.time.Duration;
 import java.util.Arrays;
@@ -170,6 +171,19 @@ class ListenerTest {
             app.limiter()
                     .define(app.limiter().limit("orders").toBuilder().max(9).build());
             Tests.until(() -> HANDLED.size() == 5);
+        }
+        assertThat(ERRORS).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Orders.class, Parked.class})
+    void aDeniedOutageHoldsTheMessageUntilRedisIsBack(Class<?> listener) {
+        send(List.of("1"));
+        try (RedisProcess redis = new RedisProcess();
+                App app = listening(listener).redis(redis.port()).set("limiter.on-outage=deny").start()) {
+            awaitWaitingAfter(0);
+            redis.start();
+            Tests.until(() -> HANDLED.contains("1"));
         }
         assertThat(ERRORS).isEmpty();
     }
