@@ -89,6 +89,8 @@ public final class LimitExpressions {
             return null;
         }
         long permits = cost == null ? 1 : wholeNumber(cost, valueOf(cost, variables));
+        // A free call is admitted even while its key is in debt.
+        permits = permits == 0 && actualCost != null ? 1 : permits;
         Object planValue = plan == null ? null : valueOf(plan, variables);
         String planName = planValue instanceof Enum<?> constant ? constant.name() : Objects.toString(planValue, null);
         Object keyValue = key == null ? "" : valueOf(key, variables);

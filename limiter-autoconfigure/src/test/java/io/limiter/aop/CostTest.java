@@ -79,6 +79,11 @@ class CostTest {
             return new Reply(7);
         }
 
+        @RateLimited(name = "tokens", key = "#p0", cost = "0", actualCost = TOKENS)
+        public Reply unestimated(String tenant) {
+            return new Reply(600);
+        }
+
         @GetMapping("/callable")
         @RateLimited(name = "tokens", key = "#p0", cost = "100", actualCost = TOKENS)
         public Callable<Reply> callable(String tenant) {
@@ -127,6 +132,11 @@ class CostTest {
     void ofSixCallsThatProveToCost600TwoPassALimitOf1000() {
         assertThat(Tests.passes(6, () -> model.value(tenant, () -> new Reply(600))))
                 .isEqualTo(2);
+    }
+
+    @Test
+    void anEstimateOfZeroDoesNotPassADebt() {
+        assertThat(Tests.passes(6, () -> model.unestimated(tenant))).isEqualTo(2);
     }
 
     @Test
