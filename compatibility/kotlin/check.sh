@@ -18,6 +18,7 @@ for server in Tomcat Netty; do
     "$(curl -s "$url/outcomes")"
   expect "actual costs" "left: 770" "$(curl -s "$url/costs")"
   expect "cancellation, and the caller's dispatcher" "RateLimitExceeded, then own" "$(curl -s "$url/cancel")"
+  expect "a suspending client and its provider's 429" "[TooManyRequests, RateLimitExceeded]" "$(curl -s "$url/pause")"
   stop
   rm -f "$kotlin"/BOOT-INF/lib/{*tomcat*,*webmvc*,spring-boot-servlet*}
 done

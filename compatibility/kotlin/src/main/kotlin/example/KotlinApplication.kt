@@ -19,15 +19,31 @@ import kotlinx.coroutines.flow.toList
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.withContext
 import kotlinx.coroutines.withTimeout
+import org.springframework.beans.factory.ObjectProvider
 import org.springframework.boot.autoconfigure.SpringBootApplication
 import org.springframework.boot.runApplication
+import org.springframework.context.annotation.Bean
+import org.springframework.context.annotation.Lazy
+import org.springframework.core.env.Environment
 import org.springframework.http.ResponseEntity
 import org.springframework.stereotype.Service
 import org.springframework.web.bind.annotation.GetMapping
+import org.springframework.web.bind.annotation.RequestParam
 import org.springframework.web.bind.annotation.RestController
+import org.springframework.web.reactive.function.client.WebClient
+import org.springframework.web.reactive.function.client.support.WebClientAdapter
+import org.springframework.web.service.annotation.GetExchange
+import org.springframework.web.service.invoker.HttpServiceProxyFactory
 
 @SpringBootApplication
-class KotlinApplication
+class KotlinApplication {
+    @Bean
+    @Lazy
+    fun provider(environment: Environment): Provider {
+        val client = WebClient.create("http://127.0.0.1:" + environment.getProperty("local.server.port"))
+        return HttpServiceProxyFactory.builderFor(WebClientAdapter.create(client)).build().createClient(Provider::class.java)
+    }
+}
 
 fun main(args: Array<String>) {
     runApplication<KotlinApplication>(*args)
@@ -56,12 +72,21 @@ class Handlers {
     @RateLimited(key = "#clientIp", max = 5, window = "1h")
     suspend fun suspendingStream(): Flow<Int> = flowOf(1, 2)
 
+    @GetMapping("/busy")
+    fun busy(): ResponseEntity<String> = ResponseEntity.status(429).header("Retry-After", "600").build()
+
     @GetMapping("/login")
     @RateLimited(key = "#user", max = 2, window = "1h", charge = Charge.ON_FAILURE)
     suspend fun login(user: String, password: String): ResponseEntity<String> {
         delay(1)
         return ResponseEntity.status(if (password == "right") 200 else 401).build()
     }
+}
+
+interface Provider {
+    @GetExchange("/busy")
+    @RateLimited(key = "#account", max = 100, window = "1h")
+    suspend fun ask(@RequestParam account: String): String
 }
 
 @Service
@@ -117,7 +142,7 @@ class Model {
 
 /** Calls the model as other Kotlin code would, and tells what came back. */
 @RestController
-class Callers(private val model: Model, private val limiter: RateLimiter) {
+class Callers(private val model: Model, private val limiter: RateLimiter, private val provider: ObjectProvider<Provider>) {
     private val own = Executors.newSingleThreadExecutor { Thread(it, "own").apply { isDaemon = true } }
         .asCoroutineDispatcher()
 
@@ -140,6 +165,9 @@ class Callers(private val model: Model, private val limiter: RateLimiter) {
         model.chat().collect()
         return withContext(own) { "left: ${limiter.peek("tokens", "").remaining()}" }
     }
+
+    @GetMapping("/pause")
+    suspend fun pause(): String = List(2) { outcome { provider.getObject().ask("ann") } }.toString()
 
     @GetMapping("/cancel")
     suspend fun cancel(): String = coroutineScope {

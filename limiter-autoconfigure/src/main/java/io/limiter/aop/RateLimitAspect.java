@@ -56,7 +56,10 @@ public final class RateLimitAspect implements Ordered, AutoCloseable {
      * for the aspect. Advice further out may have proceeded with a copy, and the original would lead here a second time.
      */
     public static Advisor advisorForRefusals() {
-        return advisor(ORDER - 1, (method, type) -> true, invocation -> DeferredThrow.thrown(ExposeInvocationInterceptor.INSTANCE.invoke(invocation)));
+        return advisor(
+                ORDER - 1,
+                (method, type) -> true,
+                invocation -> DeferredThrow.thrown(ExposeInvocationInterceptor.INSTANCE.invoke(invocation)));
     }
 
     /** Proceeds through Spring's invocation rather than the join point, as that can be resumed on another thread. */

@@ -15,14 +15,13 @@ import java.util.function.IntSupplier;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.Around;
 import org.aspectj.lang.annotation.Aspect;
-import org.springframework.core.annotation.Order;
-import reactor.core.publisher.Mono;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.cache.concurrent.ConcurrentMapCacheManager;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.annotation.Order;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.core.RedisCallback;
 import org.springframework.data.redis.core.StringRedisTemplate;
@@ -37,6 +36,7 @@ import org.springframework.transaction.annotation.EnableTransactionManagement;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import reactor.core.publisher.Mono;
 
 class AdviceOrderTest {
 
@@ -123,7 +123,8 @@ class AdviceOrderTest {
         }
     }
 
-    private final App app = App.with(Setup.class, Orders.class, Outer.class, Wrapped.class).start();
+    private final App app =
+            App.with(Setup.class, Orders.class, Outer.class, Wrapped.class).start();
     private final Orders orders = app.bean(Orders.class);
 
     @AfterEach
@@ -140,8 +141,11 @@ class AdviceOrderTest {
     @Test
     void insideAnotherAspectACallIsChargedOnceAndKeepsThatAspectsArguments() {
         Wrapped bean = app.bean(Wrapped.class);
-        assertThat(Tests.passes(9, () -> assertThat(bean.wrapped("given")).isEqualTo("changed"))).isEqualTo(4);
-        assertThat(Tests.passes(9, () -> assertThat(bean.wrappedLater("given").block()).isEqualTo("changed"))).isEqualTo(4);
+        assertThat(Tests.passes(9, () -> assertThat(bean.wrapped("given")).isEqualTo("changed")))
+                .isEqualTo(4);
+        assertThat(Tests.passes(
+                        9, () -> assertThat(bean.wrappedLater("given").block()).isEqualTo("changed")))
+                .isEqualTo(4);
     }
 
     @Test

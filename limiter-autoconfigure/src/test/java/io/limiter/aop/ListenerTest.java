@@ -180,7 +180,10 @@ class ListenerTest {
     void aDeniedOutageHoldsTheMessageUntilRedisIsBack(Class<?> listener) {
         send(List.of("1"));
         try (RedisProcess redis = new RedisProcess();
-                App app = listening(listener).redis(redis.port()).set("limiter.on-outage=deny").start()) {
+                App app = listening(listener)
+                        .redis(redis.port())
+                        .set("limiter.on-outage=deny")
+                        .start()) {
             awaitWaitingAfter(0);
             redis.start();
             Tests.until(() -> HANDLED.contains("1"));
