@@ -1,6 +1,7 @@
 package io.limiter.sample;
 
 import io.limiter.Charge;
+import io.limiter.Decision;
 import io.limiter.RateLimited;
 import io.limiter.RateLimiter;
 import org.springframework.http.HttpStatus;
@@ -18,7 +19,7 @@ class SaleController {
     private final Orders orders;
     private final RateLimiter limiter;
 
-    record Stock(long left, int sold) {}
+    record Stock(long total, long left, int sold) {}
 
     SaleController(Orders orders, RateLimiter limiter) {
         this.orders = orders;
@@ -49,7 +50,7 @@ class SaleController {
 
     @GetMapping("/sales/{item}")
     Stock stock(@PathVariable String item) {
-        return new Stock(
-                limiter.peek("stock", item).remaining(), orders.buyersOf(item).size());
+        Decision stock = limiter.peek("stock", item);
+        return new Stock(stock.max(), stock.remaining(), orders.buyersOf(item).size());
     }
 }

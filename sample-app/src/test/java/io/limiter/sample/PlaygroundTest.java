@@ -1,105 +1,103 @@
 package io.limiter.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
-import java.io.File;
+import io.limiter.RateLimitOverrides;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.Tag;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
-import org.openqa.selenium.By;
-import org.openqa.selenium.OutputType;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.openqa.selenium.chrome.ChromeDriverService;
-import org.openqa.selenium.chrome.ChromeOptions;
-import org.springframework.boot.test.context.SpringBootTest;
-import org.springframework.boot.test.web.server.LocalServerPort;
-import org.springframework.test.annotation.DirtiesContext;
 
-/** Drives the page in headless Chromium, and leaves a screenshot in target/. */
-@Tag("browser")
-@SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT, properties = "limiter.timeout=20s")
-@DirtiesContext
-class PlaygroundTest {
+class PlaygroundTest extends BrowserSupport {
 
-    private final ChromeDriver browser = openBrowser();
-
-    private static ChromeDriver openBrowser() {
-        ChromeOptions options = new ChromeOptions()
-                .setBinary(onPath("chromium"))
-                .addArguments(
-                        "--headless",
-                        "--disable-gpu",
-                        "--disable-quic",
-                        "--no-first-run",
-                        "--disable-background-networking",
-                        "--disable-component-update",
-                        "--disable-sync",
-                        "--window-size=1020,900");
-        if (System.getProperty("user.name").equals("root")) {
-            options.addArguments("--no-sandbox");
-        }
-        return new ChromeDriver(
-                new ChromeDriverService.Builder()
-                        .usingDriverExecutable(onPath("chromedriver"))
-                        .build(),
-                options);
+    private void openPlayground() {
+        open("/");
+        untilText("#status", "counted in Redis");
+        untilText("#terms", "buyers");
     }
 
-    private static File onPath(String program) {
-        return Stream.of(System.getenv("PATH").split(File.pathSeparator))
-                .map(directory -> new File(directory, program))
-                .filter(File::canExecute)
-                .findFirst()
-                .orElseThrow(() -> new IllegalStateException(program + " is not on PATH"));
+    private static void finish(String button) {
+        until(() -> "false".equals(find(button).getDomAttribute("aria-disabled")));
     }
 
-    @AfterEach
-    void closeBrowser() {
-        browser.quit();
-    }
-
-    private int number(String id) {
-        return Integer.parseInt(browser.findElement(By.id(id)).getText());
-    }
-
-    private void click(String id) {
-        browser.findElement(By.id(id)).click();
-    }
-
-    private static void until(Callable<Boolean> condition) {
-        await().atMost(Duration.ofMinutes(2)).until(condition);
+    private static int calls(String strategy) {
+        return number("#" + strategy + " .admitted b") + number("#" + strategy + " .refused b");
     }
 
     @Test
-    void aBurstAStreamAndTheSaleShowRealCalls(@LocalServerPort int port) throws IOException {
-        browser.get("http://127.0.0.1:" + port + "/");
-        click("burst");
-        until(() -> number("admitted") + number("refused") == 15);
-        assertThat(number("admitted")).isEqualTo(10);
-        assertThat(browser.findElements(By.cssSelector("circle.refused"))).hasSize(5);
+    void theStrategiesDifferAtAnEdgeAndTheSaleSellsItsStock() throws IOException {
+        start();
+        openPlayground();
+        find("#burst").click();
+        finish("#burst");
+        until(() -> calls("sliding-log") == 30);
+        assertThat(texts("#sliding-log text:not(.time)")).containsExactly("10", "20");
 
-        browser.findElement(By.xpath("//option[.='token-bucket']")).click();
-        assertThat(number("admitted")).isZero();
-        click("burst");
-        click("stream");
-        until(() -> number("admitted") >= 35);
-        assertThat(number("refused")).isPositive();
+        find("#edge").click();
+        finish("#edge");
+        until(() -> calls("fixed-window") == 21 && calls("sliding-log") == 21);
+        assertThat(number("#fixed-window .admitted b")).isGreaterThan(number("#sliding-log .admitted b"));
+        assertThat(number("#sliding-log .admitted b")).isEqualTo(11);
+        assertThat(texts("#fixed-window .edge")).hasSize(2);
+        assertThat(texts("#time-bucket .edge")).isNotEmpty();
+        assertThat(texts("#sliding-log .edge")).isEmpty();
 
-        click("sale");
-        until(() -> number("sold") >= 40);
-        Files.write(Path.of("target/playground.png"), browser.getScreenshotAs(OutputType.BYTES));
-        until(() -> browser.findElement(By.id("sale")).isEnabled());
-        assertThat(List.of(number("sold"), number("left"))).containsExactly(100, 0);
-        assertThat(number("declined")).isPositive();
-        assertThat(browser.findElements(By.cssSelector("#shelf .gone"))).hasSize(100);
-        assertThat(browser.findElement(By.id("error")).isDisplayed()).isFalse();
+        find("#sale").click();
+        finish("#sale");
+        assertThat(browser.switchTo().activeElement().getDomAttribute("id")).isEqualTo("sale");
+        assertThat(List.of(number("#sold"), number("#left"))).containsExactly(100, 0);
+        assertThat(List.of(number("#declined"), number("#repeated"), number("#late")))
+                .allMatch(clicks -> clicks > 0)
+                .satisfies(clicks -> assertThat(clicks.get(0) + clicks.get(1) + clicks.get(2)).isEqualTo(300));
+        assertThat(find("#sale-error").isDisplayed()).isFalse();
+        screenshot("playground", DESKTOP);
+        screenshot("playground-phone", PHONE);
+        assertThat((Number) browser.executeScript("return document.querySelector('text').getBoundingClientRect().height"))
+                .matches(height -> height.doubleValue() >= 12);
+
+        find("a").click();
+        untilText("#status", "Redis is counting");
+    }
+
+    @Test
+    void theSaleTakesItsFiguresFromTheServerAndAFailureStaysInView() throws IOException {
+        start();
+        server.getBean(RateLimitOverrides.class).set("stock", null, 400, Duration.ofHours(1));
+        openPlayground();
+        assertThat(find("#terms").getText()).startsWith("400 items. 800 buyers");
+        find("#sale").click();
+        until(() -> number("#sold") > 0);
+        stopRedis();
+        untilText("#sale-error", "The sale stopped early. Redis does not answer.");
+        untilText("#status", "counts the calls in its memory");
+        assertThat(number("#late")).isZero();
+
+        find("#burst").click();
+        until(() -> calls("fixed-window") == 30);
+        assertThat(find("#sale-error").isDisplayed()).isTrue();
+        screenshot("playground-no-redis", DESKTOP);
+    }
+
+    @Test
+    void aPausedOrStoppedServerIsToldAndNotDrawnAsRefusals() throws IOException {
+        start();
+        openPlayground();
+        find("#stream").click();
+        until(() -> calls("token-bucket") > 0);
+        running = new CompletableFuture<>();
+        untilText("#error", "The server does not answer.");
+        untilText("#status", "The server does not answer.");
+        running.complete(null);
+        untilText("#status", "counted in Redis");
+        assertThat(find("#stream").getDomAttribute("aria-pressed")).isEqualTo("false");
+        assertThat(number("#token-bucket .refused b")).isZero();
+        assertThat(find("#error").isDisplayed()).isTrue();
+
+        server.close();
+        find("#sale").click();
+        untilText("#sale-error", "The server does not answer.");
+        untilText("#status", "The server does not answer.");
+        screenshot("playground-no-server", PHONE);
     }
 }
