@@ -198,6 +198,13 @@ abstract class EndpointContract {
     }
 
     @Test
+    void aDecisionIsAUsageAnswer() {
+        assertThat(app.get("/usage").body())
+                .matches("\\{\"limit\":\"hello\",\"allowed\":true,\"max\":1,\"remaining\":0,"
+                        + "\"retryAfterMillis\":0,\"resetAfterMillis\":\\d+}");
+    }
+
+    @Test
     void onlyABrowserGetsTheConsole() {
         assertThat(readOnly.get(ROOT, "Accept", BROWSER).body())
                 .contains("name=\"writable\" content=\"false\"")
