@@ -11,7 +11,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
@@ -22,9 +24,10 @@ import org.jspecify.annotations.Nullable;
 public final class DefaultRateLimitOverrides implements RateLimitOverrides {
 
     private static final Log LOG = LogFactory.getLog(RateLimitOverrides.class);
-    private static final Comparator<RateLimitOverride> ORDER = Comparator.comparing(RateLimitOverride::limit)
-            .thenComparing(override -> override.key() != null)
-            .thenComparing(RateLimitOverride::expiresAt);
+    private static final Comparator<Map.Entry<Target, ActiveOverride>> ORDER =
+            Comparator.<Map.Entry<Target, ActiveOverride>, String>comparing(entry -> entry.getKey().limit())
+                    .thenComparing(entry -> !isWholeLimit(entry.getKey()))
+                    .thenComparingLong(entry -> entry.getValue().endMicros());
 
     private final LimitRegistry limits;
     private final OverrideStore store;
@@ -87,21 +90,21 @@ public final class DefaultRateLimitOverrides implements RateLimitOverrides {
 
     @Override
     public List<RateLimitOverride> list(String name) {
-        String limit = limit(name).settings().name();
-        return limits.overrides()
-                .of(limit)
-                .map(entry -> describe(new Target(limit, entry.getKey()), entry.getValue()))
-                .sorted(ORDER)
-                .toList();
+        return list(name, null, Integer.MAX_VALUE);
     }
 
     @Override
     public List<RateLimitOverride> list() {
-        return limits.overrides()
-                .all()
-                .map(entry -> describe(entry.getKey(), entry.getValue()))
-                .sorted(ORDER)
-                .toList();
+        return describe(limits.overrides().all(), Integer.MAX_VALUE);
+    }
+
+    /** The first of a limit's overrides, or with a key only its own. */
+    public List<RateLimitOverride> list(String name, @Nullable StoredKey key, int first) {
+        return describe(
+                limits.overrides()
+                        .of(limit(name).settings().name())
+                        .filter(entry -> key == null || key.text().equals(entry.getKey().key())),
+                first);
     }
 
     private ActiveLimit limit(String name) {
@@ -111,6 +114,13 @@ public final class DefaultRateLimitOverrides implements RateLimitOverrides {
 
     private static Target target(ActiveLimit limit, @Nullable Object key) {
         return new Target(limit.settings().name(), key == null ? OverrideTable.WHOLE_LIMIT : Keys.encode(key));
+    }
+
+    private static List<RateLimitOverride> describe(Stream<Map.Entry<Target, ActiveOverride>> entries, int first) {
+        return entries.sorted(ORDER)
+                .limit(first)
+                .map(entry -> describe(entry.getKey(), entry.getValue()))
+                .toList();
     }
 
     private static RateLimitOverride describe(Target target, ActiveOverride override) {

@@ -23,17 +23,16 @@ public final class OverrideTable {
         return found == null || found.hasEnded() ? null : found;
     }
 
-    /** The overrides in force for one limit, by key. */
-    public Stream<Map.Entry<String, ActiveOverride>> of(String limit) {
+    /** The overrides in force for one limit. */
+    public Stream<Map.Entry<Target, ActiveOverride>> of(String limit) {
         return byLimit.getOrDefault(limit, Map.of()).entrySet().stream()
-                .filter(entry -> !entry.getValue().hasEnded());
+                .filter(entry -> !entry.getValue().hasEnded())
+                .map(entry -> Map.entry(new Target(limit, entry.getKey()), entry.getValue()));
     }
 
     /** All overrides in force. */
     public Stream<Map.Entry<Target, ActiveOverride>> all() {
-        return byLimit.keySet().stream()
-                .flatMap(limit ->
-                        of(limit).map(entry -> Map.entry(new Target(limit, entry.getKey()), entry.getValue())));
+        return byLimit.keySet().stream().flatMap(this::of);
     }
 
     /** How many are held, with those that have ended since the last {@link #prune}. */

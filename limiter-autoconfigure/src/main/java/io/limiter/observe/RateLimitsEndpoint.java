@@ -173,14 +173,11 @@ public final class RateLimitsEndpoint {
     }
 
     private Map<String, Object> overridesOf(String limit, @Nullable StoredKey key, int first) {
-        List<RateLimitOverride> found = overrides.list(limit).stream()
-                .filter(override -> key == null || key.equals(override.key()))
-                .toList();
         return Map.of(
                 "count",
-                found.size(),
+                limits.overrides().of(limit).count(),
                 OVERRIDES,
-                found.stream().limit(first).map(this::describe).toList());
+                overrides.list(limit, key, first).stream().map(this::describe).toList());
     }
 
     private Map<String, Object> mostRefusedOf(String limit) {

@@ -9,6 +9,9 @@ import io.limiter.redis.OverrideScript.Changes;
 import io.limiter.redis.OverrideScript.Entry;
 import io.limiter.redis.OverrideScript.Result;
 import io.limiter.redis.SideChannel.Failure;
+import io.limiter.redis.client.ClientListener;
+import io.limiter.redis.client.Fault;
+import java.util.concurrent.atomic.AtomicLong;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -34,25 +37,40 @@ public final class RedisOverrideStore implements OverrideStore {
 
     private static final Log LOG = LogFactory.getLog(RateLimitOverrides.class);
     private static final int RESTORED_AT_ONCE = 200;
+    private static final int TRIES_AT_STARTUP = 5;
     private static final int POLLS_BETWEEN_PRUNING = 240;
 
     private final ReentrantLock lock = new ReentrantLock();
     private final OverrideScript script;
     private final OverrideTable table;
     private final LongSupplier clock;
+    private final RedisStore store;
+
+    /** Counts the signs of an outage: the client's faults, and this class's own failures. */
+    private final AtomicLong troubles = new AtomicLong();
+
     private volatile @Nullable String fault;
 
     /** The last change that the table has; empty if Redis holds none. */
     private String mark = "";
 
     private String created = "";
-    private boolean wasUnreachable;
+    private long troublesAtLastSuccess;
     private long polls;
 
     public RedisOverrideStore(RedisStore store, OverrideTable table, LongSupplier clock) {
         this.script = new OverrideScript(store, clock);
         this.table = table;
         this.clock = clock;
+        this.store = store;
+        store.addListener(new ClientListener() {
+            @Override
+            public void onFaults(Set<Fault> faults) {
+                if (faults.stream().anyMatch(each -> each.type() == Fault.Type.UNAVAILABLE)) {
+                    troubles.incrementAndGet();
+                }
+            }
+        });
     }
 
     @Override
@@ -67,7 +85,11 @@ public final class RedisOverrideStore implements OverrideStore {
 
     /** Brings the table up to date, and blocks meanwhile. If Redis does not answer, the table stays as it is. */
     public void poll() {
-        synchronize(false);
+        // A JVM that is starting may be too slow for the timeout, and must not serve calls without the overrides for that.
+        int tries = polls == 0 ? TRIES_AT_STARTUP : 1;
+        while (tries > 0 && !synchronize(false) && !store.isBreakerOpen()) {
+            tries--;
+        }
         if (++polls % POLLS_BETWEEN_PRUNING == 0) {
             table.prune();
         }
@@ -88,26 +110,29 @@ public final class RedisOverrideStore implements OverrideStore {
         }
     }
 
-    private void synchronize(boolean knownToHaveChanged) {
+    private boolean synchronize(boolean knownToHaveChanged) {
         boolean exist = false;
         lock.lock();
         try {
+            long troublesBefore = troubles.get();
             if (knownToHaveChanged || script.hasChangedSince(mark)) {
                 exist = true;
                 catchUp();
             }
-            wasUnreachable = false;
+            troublesAtLastSuccess = troublesBefore;
             if (fault != null) {
                 fault = null;
                 LOG.info("The overrides in Redis can be read again");
             }
+            return true;
         } catch (Failure e) {
             // An outage is the fault log's to report.
-            wasUnreachable = true;
+            troubles.incrementAndGet();
             if ((exist || !mark.isEmpty()) && e.isDenied() && fault == null) {
                 fault = "Redis holds overrides that this instance cannot read: " + e.explain(OverrideScript.RIGHTS);
                 LOG.error(fault);
             }
+            return false;
         } finally {
             lock.unlock();
         }
@@ -147,7 +172,7 @@ public final class RedisOverrideStore implements OverrideStore {
         if (held.isEmpty()) {
             return false;
         }
-        if (!wasUnreachable) {
+        if (troubles.get() == troublesAtLastSuccess) {
             LOG.warn("The overrides were deleted from Redis, so the " + held.size() + " that were in force have ended");
             return false;
         }

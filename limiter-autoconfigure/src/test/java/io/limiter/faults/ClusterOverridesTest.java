@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
+/** One instance has Lettuce, and the other Redisson. */
 class ClusterOverridesTest {
 
     @Test
@@ -19,7 +20,11 @@ class ClusterOverridesTest {
                 App one = cluster.application("lettuce")
                         .set("limiter.timeout=20s", "management.endpoints.web.exposure.include=ratelimits")
                         .start();
-                App two = one.twin("spring.data.redis.client-type=jedis")) {
+                App two = cluster.application("lettuce")
+                        .add(RedissonTest.WithRedisson.class)
+                        .set("spring.application.name=" + one.name(), "limiter.timeout=20s", "limiter.refused-keys.enabled=true")
+                        .set("mode=cluster", "address=" + cluster.shards.get(0).address())
+                        .start()) {
             String limit = one.define("sliding-log", 1, Invariants.HOUR);
             two.limiter().define(one.limiter().limit(limit));
             List<String> keys = Stream.of(0, 1, 2)

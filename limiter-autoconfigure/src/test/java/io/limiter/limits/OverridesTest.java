@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.limiter.Decision;
 import io.limiter.InMemoryCounters;
 import io.limiter.PermitRequest;
+import io.limiter.RateLimit;
 import io.limiter.RateLimitOverrides;
 import io.limiter.support.AllStrategies;
 import io.limiter.support.App;
@@ -78,6 +79,14 @@ class OverridesTest {
         assertThat(overrides.remove(limit, "bob")).isFalse();
         untilMax(limit, "bob", 2);
         assertThat(instances.stream().map(app -> app.allowed(limit, "bob", 1))).containsExactly(1, 1, 0);
+    }
+
+    @Test
+    void theyApplyToCallsInProgressToo() {
+        one.limiter().define(RateLimit.builder("running").strategy("concurrency").max(1).build());
+        overrides.set("running", "ann", 3, HOUR);
+        overrides.set("running", "bob", 0, HOUR);
+        assertThat(Stream.of("ann", "bob", "eve").map(key -> one.allowed("running", key, 5))).containsExactly(3, 0, 1);
     }
 
     @Test
