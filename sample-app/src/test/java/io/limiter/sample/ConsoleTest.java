@@ -116,6 +116,7 @@ class ConsoleTest extends BrowserSupport {
         assertThat(find("#change").isDisplayed()).isFalse();
     }
 
+    /** The picture in the docs is made with -Dchart.seconds=54. */
     @Test
     void itShowsLiveTrafficAndSaysWhenRedisOrTheServerIsGone() throws IOException {
         start(WRITABLE);

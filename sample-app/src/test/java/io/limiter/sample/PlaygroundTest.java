@@ -44,14 +44,15 @@ class PlaygroundTest extends BrowserSupport {
         assertThat(texts("#sliding-log .edge")).isEmpty();
 
         find("#sale").click();
+        until(() -> number("#sold") >= 20);
+        screenshot("playground", DESKTOP);
         finish("#sale");
         assertThat(browser.switchTo().activeElement().getDomAttribute("id")).isEqualTo("sale");
         assertThat(List.of(number("#sold"), number("#left"))).containsExactly(100, 0);
-        assertThat(List.of(number("#declined"), number("#repeated"), number("#late")))
-                .allMatch(clicks -> clicks > 0)
-                .satisfies(clicks -> assertThat(clicks.get(0) + clicks.get(1) + clicks.get(2)).isEqualTo(300));
+        assertThat(number("#repeated")).isEqualTo(100);
+        assertThat(List.of(number("#declined"), number("#late"))).allMatch(clicks -> clicks > 0);
+        assertThat(number("#declined") + number("#late")).isEqualTo(160);
         assertThat(find("#sale-error").isDisplayed()).isFalse();
-        screenshot("playground", DESKTOP);
         screenshot("playground-phone", PHONE);
         assertThat((Number) browser.executeScript("return document.querySelector('text').getBoundingClientRect().height"))
                 .matches(height -> height.doubleValue() >= 12);
