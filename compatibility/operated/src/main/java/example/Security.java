@@ -17,8 +17,10 @@ class Security {
     @Bean
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
     SecurityFilterChain servletChain(HttpSecurity http) throws Exception {
-        return http.authorizeHttpRequests(requests ->
-                        requests.requestMatchers(HttpMethod.GET).permitAll().anyRequest().authenticated())
+        return http.authorizeHttpRequests(requests -> requests.requestMatchers(HttpMethod.GET)
+                        .permitAll()
+                        .anyRequest()
+                        .authenticated())
                 .httpBasic(Customizer.withDefaults())
                 .build();
     }
@@ -26,8 +28,11 @@ class Security {
     @Bean
     @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
     SecurityWebFilterChain reactiveChain(ServerHttpSecurity http) {
-        return http.authorizeExchange(exchanges ->
-                        exchanges.pathMatchers(HttpMethod.GET).permitAll().anyExchange().authenticated())
+        return http.authorizeExchange(exchanges -> exchanges
+                        .pathMatchers(HttpMethod.GET)
+                        .permitAll()
+                        .anyExchange()
+                        .authenticated())
                 .httpBasic(Customizer.withDefaults())
                 .build();
     }

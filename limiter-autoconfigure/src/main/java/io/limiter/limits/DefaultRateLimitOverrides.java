@@ -13,9 +13,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +25,8 @@ public final class DefaultRateLimitOverrides implements RateLimitOverrides {
 
     private static final Log LOG = LogFactory.getLog(RateLimitOverrides.class);
     private static final Comparator<Map.Entry<Target, ActiveOverride>> ORDER =
-            Comparator.<Map.Entry<Target, ActiveOverride>, String>comparing(entry -> entry.getKey().limit())
+            Comparator.<Map.Entry<Target, ActiveOverride>, String>comparing(
+                            entry -> entry.getKey().limit())
                     .thenComparing(entry -> !isWholeLimit(entry.getKey()))
                     .thenComparingLong(entry -> entry.getValue().endMicros());
 
@@ -103,7 +104,8 @@ public final class DefaultRateLimitOverrides implements RateLimitOverrides {
         return describe(
                 limits.overrides()
                         .of(limit(name).settings().name())
-                        .filter(entry -> key == null || key.text().equals(entry.getKey().key())),
+                        .filter(entry ->
+                                key == null || key.text().equals(entry.getKey().key())),
                 first);
     }
 

@@ -11,13 +11,13 @@ import io.limiter.redis.OverrideScript.Result;
 import io.limiter.redis.SideChannel.Failure;
 import io.limiter.redis.client.ClientListener;
 import io.limiter.redis.client.Fault;
-import java.util.concurrent.atomic.AtomicLong;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import org.apache.commons.logging.Log;
@@ -85,7 +85,8 @@ public final class RedisOverrideStore implements OverrideStore {
 
     /** Brings the table up to date, and blocks meanwhile. If Redis does not answer, the table stays as it is. */
     public void poll() {
-        // A JVM that is starting may be too slow for the timeout, and must not serve calls without the overrides for that.
+        // A JVM that is starting may be too slow for the timeout, and must not serve calls without the overrides for
+        // that.
         int tries = polls == 0 ? TRIES_AT_STARTUP : 1;
         while (tries > 0 && !synchronize(false) && !store.isBreakerOpen()) {
             tries--;

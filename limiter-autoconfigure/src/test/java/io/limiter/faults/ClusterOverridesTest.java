@@ -22,7 +22,10 @@ class ClusterOverridesTest {
                         .start();
                 App two = cluster.application("lettuce")
                         .add(RedissonTest.WithRedisson.class)
-                        .set("spring.application.name=" + one.name(), "limiter.timeout=20s", "limiter.refused-keys.enabled=true")
+                        .set(
+                                "spring.application.name=" + one.name(),
+                                "limiter.timeout=20s",
+                                "limiter.refused-keys.enabled=true")
                         .set("mode=cluster", "address=" + cluster.shards.get(0).address())
                         .start()) {
             String limit = one.define("sliding-log", 1, Invariants.HOUR);

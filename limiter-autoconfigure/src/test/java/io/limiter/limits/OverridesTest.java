@@ -83,10 +83,15 @@ class OverridesTest {
 
     @Test
     void theyApplyToCallsInProgressToo() {
-        one.limiter().define(RateLimit.builder("running").strategy("concurrency").max(1).build());
+        one.limiter()
+                .define(RateLimit.builder("running")
+                        .strategy("concurrency")
+                        .max(1)
+                        .build());
         overrides.set("running", "ann", 3, HOUR);
         overrides.set("running", "bob", 0, HOUR);
-        assertThat(Stream.of("ann", "bob", "eve").map(key -> one.allowed("running", key, 5))).containsExactly(3, 0, 1);
+        assertThat(Stream.of("ann", "bob", "eve").map(key -> one.allowed("running", key, 5)))
+                .containsExactly(3, 0, 1);
     }
 
     @Test

@@ -77,7 +77,10 @@ abstract class EndpointContract {
         return application()
                 .add(Api.class)
                 .set("management.endpoints.web.exposure.include=ratelimits", "limiter.trusted-proxies=127.0.0.1")
-                .set("limiter.limits.files.paths=/files/**", "limiter.limits.files.max=5", "limiter.limits.files.window=1h");
+                .set(
+                        "limiter.limits.files.paths=/files/**",
+                        "limiter.limits.files.max=5",
+                        "limiter.limits.files.window=1h");
     }
 
     @BeforeAll
@@ -201,8 +204,10 @@ abstract class EndpointContract {
     @Test
     void aBanHoldsOnAPathLimit() {
         post(app, "files", "{'key': '203.0.113.7', 'max': 0, 'duration': '1h'}");
-        assertThat(app.statuses(1, "/files/a", "X-Forwarded-For", "203.0.113.7")).containsExactly(429);
-        assertThat(app.statuses(1, "/files/a", "X-Forwarded-For", "203.0.113.8")).containsExactly(404);
+        assertThat(app.statuses(1, "/files/a", "X-Forwarded-For", "203.0.113.7"))
+                .containsExactly(429);
+        assertThat(app.statuses(1, "/files/a", "X-Forwarded-For", "203.0.113.8"))
+                .containsExactly(404);
     }
 
     @Test

@@ -3,7 +3,6 @@ package io.limiter.redis;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.limiter.OnOutage;
 import io.limiter.RateLimitOverrides;
 import io.limiter.RateLimiterUnavailableException;
 import io.limiter.support.App;
@@ -118,16 +117,21 @@ class StoredOverridesTest {
 
     @Test
     void theyHoldThroughAnOutageAndAWriteThatFailedIsNotAppliedLater() {
-        try (App app = shop().set("limiter.limits.api.on-outage=local").start()) {
-            String open = app.define("fixed-window", 1, HOUR, more -> more.onOutage(OnOutage.ALLOW));
+        try (App app = shop().start();
+                App second = app.twin();
+                App third = app.twin("limiter.limits.api.on-outage=allow")) {
+            List<App> all = List.of(app, second, third);
             overrides(app).set("api", "ann", 5, HOUR);
-            overrides(app).set(open, "bob", 0, HOUR);
+            overrides(app).set("api", "bob", 0, HOUR);
+            overrides(app).set("api", "brief", 0, Duration.ofSeconds(3));
+            Tests.until(
+                    () -> all.stream().allMatch(each -> overrides(each).list().size() == 3));
             redis.freeze();
             assertThatThrownBy(() -> overrides(app).set("api", "eve", 0, HOUR))
                     .isInstanceOf(RateLimiterUnavailableException.class);
-            assertThat(List.of(app.allowed("api", "ann", 9), app.allowed(open, "bob", 9)))
-                    .containsExactly(5, 0);
-            Tests.untilClock(System.currentTimeMillis() + 50);
+            assertThat(all.stream().map(each -> each.allowed("api", "ann", 9))).containsExactly(5, 5, 9);
+            assertThat(all).allMatch(each -> each.allowed("api", "bob", 9) == 0);
+            all.forEach(each -> Tests.until(() -> each.allowed("api", "brief", 1) == 1));
             redis.thaw();
             Tests.until(() -> app.faults().isEmpty());
             assertThat(redis.<String>ask(admin -> admin.hget(HASH, "api eve"))).isNull();
@@ -140,7 +144,6 @@ class StoredOverridesTest {
             overrides(app).set("api", "bob", 0, HOUR);
             redis.kill();
             Tests.until(() -> !app.faults().isEmpty());
-            Tests.untilClock(System.currentTimeMillis() + 2 * RedisOverrideStore.POLL_INTERVAL.toMillis());
             redis.start();
             Tests.until(() -> output.getAll().contains("wrote back the 1"));
             try (App late = app.twin()) {

@@ -18,7 +18,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.openqa.selenium.By;
 import org.openqa.selenium.OutputType;
@@ -89,7 +88,8 @@ abstract class BrowserSupport {
             chain.doFilter(request, response);
         };
         server = new SpringApplicationBuilder(SampleApplication.class)
-                .properties("server.port=0", "server.address=127.0.0.1", "server.shutdown=immediate", "limiter.timeout=2s")
+                .properties(
+                        "server.port=0", "server.address=127.0.0.1", "server.shutdown=immediate", "limiter.timeout=2s")
                 .initializers((GenericApplicationContext context) -> {
                     context.registerBean("pause", Filter.class, () -> pause);
                     beans.accept(context);
@@ -133,7 +133,8 @@ abstract class BrowserSupport {
     /** Leaves a picture of the whole page in target/, and checks that the page fits the width. */
     static void screenshot(String name, int width) throws IOException {
         resize(width, 600);
-        assertThat(browser.executeScript("return document.documentElement.scrollWidth")).isEqualTo((long) width);
+        assertThat(browser.executeScript("return document.documentElement.scrollWidth"))
+                .isEqualTo((long) width);
         resize(width, browser.executeScript("return document.documentElement.scrollHeight"));
         browser.executeAsyncScript("setTimeout(arguments[0], 200)");
         Files.write(Path.of("target", name + ".png"), browser.getScreenshotAs(OutputType.BYTES));

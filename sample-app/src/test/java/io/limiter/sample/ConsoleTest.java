@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.limiter.RateLimitOverrides;
 import io.limiter.RateLimiter;
 import jakarta.servlet.Filter;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -17,12 +19,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.security.web.csrf.CookieCsrfTokenRepository;
 import org.springframework.security.web.csrf.CsrfFilter;
-import org.springframework.security.web.csrf.HttpSessionCsrfTokenRepository;
-import org.springframework.security.web.csrf.XorCsrfTokenRequestAttributeHandler;
-import jakarta.servlet.http.HttpServletResponse;
-import jakarta.servlet.http.HttpServletRequest;
 import org.springframework.security.web.csrf.CsrfToken;
 import org.springframework.security.web.csrf.CsrfTokenRequestHandler;
+import org.springframework.security.web.csrf.HttpSessionCsrfTokenRepository;
+import org.springframework.security.web.csrf.XorCsrfTokenRequestAttributeHandler;
 
 class ConsoleTest extends BrowserSupport {
 
@@ -78,7 +78,8 @@ class ConsoleTest extends BrowserSupport {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void itPassesCsrfProtectionWithASessionOrACookie(boolean cookie) {
-        CsrfFilter csrf = new CsrfFilter(cookie ? CookieCsrfTokenRepository.withHttpOnlyFalse() : new HttpSessionCsrfTokenRepository());
+        CsrfFilter csrf = new CsrfFilter(
+                cookie ? CookieCsrfTokenRepository.withHttpOnlyFalse() : new HttpSessionCsrfTokenRepository());
         if (cookie) {
             csrf.setRequestHandler(new SinglePageTokens());
         }
@@ -97,10 +98,7 @@ class ConsoleTest extends BrowserSupport {
     private static final class SinglePageTokens implements CsrfTokenRequestHandler {
 
         @Override
-        public void handle(
-                HttpServletRequest request,
-                HttpServletResponse response,
-                Supplier<CsrfToken> token) {
+        public void handle(HttpServletRequest request, HttpServletResponse response, Supplier<CsrfToken> token) {
             new XorCsrfTokenRequestAttributeHandler().handle(request, response, token);
         }
     }
@@ -128,7 +126,11 @@ class ConsoleTest extends BrowserSupport {
         until(() -> {
             call("search", "acme", random.nextInt(6));
             call("search", "203.0.113.7", random.nextInt(3));
-            call("search", List.of("ann", "ann", "bob", "crawler-7", "crawler-7", "crawler-7").get(random.nextInt(6)), 2);
+            call(
+                    "search",
+                    List.of("ann", "ann", "bob", "crawler-7", "crawler-7", "crawler-7")
+                            .get(random.nextInt(6)),
+                    2);
             call("stock", "tv", 1);
             return find("#chart .good").getDomAttribute("d").split("M").length > Integer.getInteger("chart.seconds", 5);
         });

@@ -54,7 +54,8 @@ class PlaygroundTest extends BrowserSupport {
         assertThat(number("#declined") + number("#late")).isEqualTo(160);
         assertThat(find("#sale-error").isDisplayed()).isFalse();
         screenshot("playground-phone", PHONE);
-        assertThat((Number) browser.executeScript("return document.querySelector('text').getBoundingClientRect().height"))
+        assertThat((Number)
+                        browser.executeScript("return document.querySelector('text').getBoundingClientRect().height"))
                 .matches(height -> height.doubleValue() >= 12);
 
         find("a").click();
