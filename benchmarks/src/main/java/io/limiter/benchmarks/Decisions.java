@@ -75,6 +75,12 @@ public class Decisions {
     @Setup(Level.Iteration)
     public void mark(IterationParams iteration) {
         nextCall.set(System.nanoTime());
+        if (chosen == Load.REALISTIC) {
+            // Each phase is a new minute. Otherwise a fast limiter would use up the ordinary users' permits too.
+            redis.flush();
+            admitted.reset();
+            refused.reset();
+        }
         if (iteration.getType() == IterationType.MEASUREMENT && before == null) {
             nanos.reset();
             before = readings();

@@ -4,6 +4,7 @@ import io.limiter.Charge;
 import io.limiter.Decision;
 import io.limiter.DecisionListener;
 import io.limiter.RateLimitExceededException;
+import io.limiter.RateLimitOverrides;
 import io.limiter.RateLimited;
 import io.limiter.RateLimiter;
 import io.limiter.autoconfigure.LimiterAutoConfiguration;
@@ -11,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.data.redis.RedisAutoConfiguration;
@@ -44,6 +46,11 @@ class Ours {
         public boolean refunded(String user) {
             return true;
         }
+
+        @RateLimited(name = "settled", key = "#user", cost = "2", actualCost = "1")
+        public boolean settled(String user) {
+            return true;
+        }
     }
 
     static class OutageWatch implements DecisionListener {
@@ -72,20 +79,34 @@ class Ours {
     static Contender open(String name, Redis redis, long max, Duration window) {
         String variant = name.substring(0, name.indexOf('/'));
         List<String> arguments = new ArrayList<>(arguments(redis));
+        String strategy = name.substring(variant.length() + 1);
+        if (!strategy.equals("concurrency")) {
+            arguments.add("--limiter.limits.api.window=" + window);
+        }
+        if (variant.equals("no-prefetch")) {
+            arguments.add("--limiter.limits.api.prefetch=false");
+        }
         arguments.addAll(List.of(
-                "--limiter.strategy=" + name.substring(variant.length() + 1),
+                "--limiter.limits.api.strategy=" + strategy,
+                "--limiter.limits.settled.max=" + max,
+                "--limiter.limits.settled.window=" + window,
                 "--limiter.limits.api.max=" + max,
-                "--limiter.limits.api.window=" + window,
-                "--limiter.limits.api.prefetch=" + variant.equals("prefetch"),
                 "--spring.data.redis.client-type=" + (variant.equals("jedis") ? "jedis" : "lettuce")));
         ConfigurableApplicationContext context = new SpringApplicationBuilder(Ours.class, Api.class, OutageWatch.class)
                 .web(WebApplicationType.NONE)
                 .run(arguments.toArray(String[]::new));
         Api api = context.getBean(Api.class);
         RateLimiter limiter = context.getBean(RateLimiter.class);
+        if (variant.equals("overrides") && max > RateLimitOverrides.MOST_OVERRIDES) {
+            RateLimitOverrides overrides = context.getBean(RateLimitOverrides.class);
+            IntStream.range(0, RateLimitOverrides.MOST_OVERRIDES)
+                    .parallel()
+                    .forEach(i -> overrides.set("api", "user-" + i, max + 1 + i % 3, Duration.ofHours(1)));
+        }
         Predicate<String> call = switch (variant) {
             case "bean" -> user -> limiter.tryAcquire("api", user).allowed();
             case "stacked" -> api::stacked;
+            case "settled" -> api::settled;
             case "refund" -> api::refunded;
             default -> api::call;
         };

@@ -6,6 +6,8 @@ import io.github.bucket4j.Bucket;
 import io.github.bucket4j.BucketConfiguration;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
 import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
+import io.github.bucket4j.distributed.proxy.optimization.DelayParameters;
+import io.github.bucket4j.distributed.proxy.optimization.Optimization;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.ScriptOutputType;
@@ -18,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.redisson.Redisson;
+import org.redisson.api.RPermitExpirableSemaphore;
 import org.redisson.api.RRateLimiter;
 import org.redisson.api.RateType;
 import org.redisson.api.RedissonClient;
@@ -41,8 +44,12 @@ final class Peers {
 
     static Contender open(String name, Redis redis, long max, Duration window) {
         return switch (name) {
-            case "bucket4j", "bucket4j-batching" -> bucket4j(redis, max, window, name.endsWith("batching"));
+            case "bucket4j" -> bucket4j(redis, max, window, Optimization.NONE_OPTIMIZED);
+            case "bucket4j-batching" -> bucket4j(redis, max, window, Optimizations.batching());
+            case "bucket4j-delaying" ->
+                bucket4j(redis, max, window, Optimizations.delaying(new DelayParameters(1000, Duration.ofMillis(50))));
             case "redisson" -> redisson(redis, max, window);
+            case "redisson-semaphore" -> semaphore(redis, max);
             case "lua" -> onLettuce(redis, max, window);
             default -> byHand(name, redis, max, window);
         };
@@ -52,25 +59,42 @@ final class Peers {
         return "limiter:bench:api:f30d:{" + user + "}";
     }
 
-    private static Contender bucket4j(Redis redis, long max, Duration window, boolean batching) {
+    private static Contender bucket4j(Redis redis, long max, Duration window, Optimization optimization) {
         LettuceBuckets client = new LettuceBuckets(redis);
         ProxyManager<byte[]> proxies = client.getProxyManager("buckets");
         BucketConfiguration configuration = BucketConfiguration.builder()
                 .addLimit(limit -> limit.capacity(max).refillIntervally(max, window))
                 .build();
         Map<String, Bucket> buckets = new ConcurrentHashMap<>();
-        Function<String, Bucket> create = user -> {
-            RemoteBucketBuilder<byte[]> builder = proxies.builder();
-            return (batching ? builder.withOptimization(Optimizations.batching()) : builder)
-                    .build(key(user).getBytes(StandardCharsets.UTF_8), () -> configuration);
-        };
+        Function<String, Bucket> create = user -> proxies.builder().withOptimization(optimization).build(key(user).getBytes(StandardCharsets.UTF_8), () -> configuration);
         return new Contender(user -> buckets.computeIfAbsent(user, create).tryConsume(1), client::close);
     }
 
-    private static Contender redisson(Redis redis, long max, Duration window) {
+    private static RedissonClient redissonClient(Redis redis) {
         Config config = new Config();
         config.useSingleServer().setAddress("redis://" + Redis.HOST + ":" + redis.port());
-        RedissonClient client = Redisson.create(config);
+        return Redisson.create(config);
+    }
+
+    private static Contender semaphore(Redis redis, long max) {
+        RedissonClient client = redissonClient(redis);
+        Map<String, RPermitExpirableSemaphore> semaphores = new ConcurrentHashMap<>();
+        Function<String, RPermitExpirableSemaphore> create = user -> {
+            RPermitExpirableSemaphore semaphore = client.getPermitExpirableSemaphore(key(user));
+            semaphore.trySetPermits(Math.toIntExact(max));
+            return semaphore;
+        };
+        return new Contender(
+                user -> {
+                    RPermitExpirableSemaphore semaphore = semaphores.computeIfAbsent(user, create);
+                    String permit = semaphore.tryAcquireAsync(0, 10, TimeUnit.SECONDS).toCompletableFuture().join();
+                    return permit != null && semaphore.tryRelease(permit);
+                },
+                client::shutdown);
+    }
+
+    private static Contender redisson(Redis redis, long max, Duration window) {
+        RedissonClient client = redissonClient(redis);
         Map<String, RRateLimiter> limiters = new ConcurrentHashMap<>();
         Function<String, RRateLimiter> create = user -> {
             RRateLimiter limiter = client.getRateLimiter(key(user));

@@ -23,6 +23,20 @@ record Probes(Redis redis) {
     private static final int KEYS = 50_000;
     private static final int LONG_LOG = 100_000;
 
+    /** What four instances admit together, where each may decide without Redis. */
+    Table instances() throws InterruptedException {
+        Table table = new Table("Limiter", "Admitted");
+        for (String name : List.of(
+                "bucket4j-delaying",
+                "annotation/fixed-window",
+                "annotation/sliding-window",
+                "annotation/token-bucket")) {
+            redis.flush();
+            table.add(Suite.label(name), (long) Contender.race(name, redis, 4, 100_000));
+        }
+        return table;
+    }
+
     Table memory() {
         Table table = new Table("Limiter", "Bytes per key", "Share of Bucket4j's");
         double peer = 0;
