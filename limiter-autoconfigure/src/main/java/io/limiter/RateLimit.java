@@ -116,7 +116,7 @@ public record RateLimit(
         private Duration maxWait = Duration.ZERO;
         private OnOutage onOutage = OnOutage.DEFAULT;
         private boolean shadow;
-        private boolean prefetch;
+        private @Nullable Boolean prefetch;
         private @Nullable Boolean headers;
         private boolean enabled = true;
         private boolean outbound;
@@ -180,6 +180,7 @@ public record RateLimit(
             return this;
         }
 
+        /** On by default if the charge is {@link Charge#ALWAYS}. It has no effect on a limit that cannot prefetch. */
         public Builder prefetch(boolean prefetch) {
             this.prefetch = prefetch;
             return this;
@@ -222,9 +223,10 @@ public record RateLimit(
                         "Set it on the annotation, or as limiter.limits." + name + "." + missing + ".");
             }
             boolean shown = headers == null ? charge == Charge.ALWAYS : headers;
+            boolean fetches = prefetch == null ? charge == Charge.ALWAYS : prefetch;
             return new RateLimit(
-                    name, max, span, strategy, burst, plans, charge, penalty, maxWait, onOutage, shadow, prefetch,
-                    shown, enabled, outbound, leased);
+                    name, max, span, strategy, burst, plans, charge, penalty, maxWait, onOutage, shadow, fetches, shown,
+                    enabled, outbound, leased);
         }
 
         private @Nullable Duration checkedLease() {

@@ -22,7 +22,8 @@ record Contender(Predicate<String> admits, Runnable close) {
         int expected = name.matches("refund/.*|.*/concurrency|.*-semaphore") ? 5 * max : max;
         // An estimate of 2 cannot take the last permit, and a local cache promises no exact count.
         Programs.check(
-                passed == expected || (name.startsWith("settled/") && passed == max - 1) || name.endsWith("-delaying"), name + " admitted " + passed + ", not " + expected);
+                passed == expected || (name.startsWith("settled/") && passed == max - 1) || name.endsWith("-delaying"),
+                name + " admitted " + passed + ", not " + expected);
     }
 
     /** How many pass, of five times {@code max} calls that race for one key on so many instances. */
@@ -34,7 +35,8 @@ record Contender(Predicate<String> admits, Runnable close) {
         List<Thread> threads = IntStream.range(0, 16)
                 .mapToObj(thread -> new Thread(() -> {
                     for (int i = 0; i < 5 * max / 16; i++) {
-                        passed.addAndGet(contenders.get(thread % instances).admits.test("exact") ? 1 : 0);
+                        passed.addAndGet(
+                                contenders.get(thread % instances).admits.test("exact") ? 1 : 0);
                     }
                 }))
                 .toList();

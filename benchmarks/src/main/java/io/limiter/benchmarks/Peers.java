@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.github.bucket4j.Bucket;
 import io.github.bucket4j.BucketConfiguration;
 import io.github.bucket4j.distributed.proxy.ProxyManager;
-import io.github.bucket4j.distributed.proxy.RemoteBucketBuilder;
 import io.github.bucket4j.distributed.proxy.optimization.DelayParameters;
 import io.github.bucket4j.distributed.proxy.optimization.Optimization;
 import io.github.bucket4j.distributed.proxy.optimization.Optimizations;
@@ -66,7 +65,9 @@ final class Peers {
                 .addLimit(limit -> limit.capacity(max).refillIntervally(max, window))
                 .build();
         Map<String, Bucket> buckets = new ConcurrentHashMap<>();
-        Function<String, Bucket> create = user -> proxies.builder().withOptimization(optimization).build(key(user).getBytes(StandardCharsets.UTF_8), () -> configuration);
+        Function<String, Bucket> create = user -> proxies.builder()
+                .withOptimization(optimization)
+                .build(key(user).getBytes(StandardCharsets.UTF_8), () -> configuration);
         return new Contender(user -> buckets.computeIfAbsent(user, create).tryConsume(1), client::close);
     }
 
@@ -87,7 +88,10 @@ final class Peers {
         return new Contender(
                 user -> {
                     RPermitExpirableSemaphore semaphore = semaphores.computeIfAbsent(user, create);
-                    String permit = semaphore.tryAcquireAsync(0, 10, TimeUnit.SECONDS).toCompletableFuture().join();
+                    String permit = semaphore
+                            .tryAcquireAsync(0, 10, TimeUnit.SECONDS)
+                            .toCompletableFuture()
+                            .join();
                     return permit != null && semaphore.tryRelease(permit);
                 },
                 client::shutdown);

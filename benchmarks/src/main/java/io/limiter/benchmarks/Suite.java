@@ -46,6 +46,7 @@ public final class Suite {
             new Race(Load.MANY, 8, BATCHING, "lua", OURS),
             new Race(Load.MANY, 1, "bucket4j", "lua", OURS),
             new Race(Load.MANY, 64, "redisson-semaphore", "annotation/concurrency"));
+
     private static final Race PACED = new Race(Load.PACED, 64, BATCHING, "lua", OURS);
     private static final List<Race> STRATEGIES = List.of(
             new Race(
@@ -117,7 +118,11 @@ public final class Suite {
                 cluster.stop();
                 yield table;
             }
-            case "network" -> races(Stream.concat(HEADLINE.stream(), Stream.of(PACED)).toList(), redis.delayedBy(NETWORK_DELAY), chart);
+            case "network" ->
+                races(
+                        Stream.concat(HEADLINE.stream(), Stream.of(PACED)).toList(),
+                        redis.delayedBy(NETWORK_DELAY),
+                        chart);
             case "far" -> run(part.substring("far:".length()), redis.delayedBy(NETWORK_DELAY));
             case "strategies" -> races(STRATEGIES, redis, chart);
             case "wide" -> races(WIDE, redis, chart);

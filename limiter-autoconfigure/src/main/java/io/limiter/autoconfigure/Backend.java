@@ -1,7 +1,5 @@
 package io.limiter.autoconfigure;
 
-import io.limiter.engine.Prefetcher;
-import io.limiter.engine.Threads;
 import io.limiter.limits.Trait;
 import io.limiter.memory.MemoryStore;
 import io.limiter.memory.Ticker;
@@ -19,18 +17,11 @@ final class Backend implements AutoCloseable {
     private final MemoryStore memory;
     private final Map<String, CounterStrategy> strategies = new HashMap<>();
     private final @Nullable RedisStore redis;
-    private final @Nullable Prefetcher prefetcher;
 
-    Backend(
-            LimiterProperties properties,
-            String application,
-            Threads threads,
-            Ticker ticker,
-            ListableBeanFactory beans) {
+    Backend(LimiterProperties properties, String application, Ticker ticker, ListableBeanFactory beans) {
         memory = new MemoryStore(ticker);
         if (!properties.enabled() || properties.store() == LimiterProperties.Store.MEMORY) {
             redis = null;
-            prefetcher = null;
             Trait.builtInStrategies()
                     .forEach(name -> strategies.put(name, Trait.ATOMIC.isOf(name) ? memory : memory.plain()));
             return;
@@ -38,12 +29,10 @@ final class Backend implements AutoCloseable {
         RedisStore store = new RedisStore(
                 () -> ConnectionFactories.find(properties.redis().url(), beans),
                 new RedisStore.Settings(properties.keyPrefix(), application, properties.timeout()));
-        Prefetcher atomic = new Prefetcher(store.atomic(), threads.timer(), ticker);
-        RedisStore.ATOMIC.forEach(name -> strategies.put(name, atomic));
-        strategies.put(RedisStore.CONCURRENCY, atomic);
+        RedisStore.ATOMIC.forEach(name -> strategies.put(name, store.atomic()));
+        strategies.put(RedisStore.CONCURRENCY, store.atomic());
         strategies.putAll(store.plain());
         redis = store;
-        prefetcher = atomic;
     }
 
     Map<String, CounterStrategy> strategies() {
@@ -58,10 +47,9 @@ final class Backend implements AutoCloseable {
         return Optional.ofNullable(redis);
     }
 
-    /** Returns the permits that are held, and disconnects. */
+    /** Disconnects. */
     @Override
     public void close() {
-        Optional.ofNullable(prefetcher).ifPresent(Prefetcher::close);
         redis().ifPresent(store -> store.client().stop());
     }
 }

@@ -68,11 +68,10 @@ public class LimiterAutoConfiguration {
     }
 
     @Bean
-    Backend limiterBackend(
-            Configured configured, Environment environment, Threads threads, Ticker ticker, ListableBeanFactory beans) {
+    Backend limiterBackend(Configured configured, Environment environment, Ticker ticker, ListableBeanFactory beans) {
         String application =
                 environment.getProperty("spring.application.name", "").strip();
-        return new Backend(configured.properties, application, threads, ticker, beans);
+        return new Backend(configured.properties, application, ticker, beans);
     }
 
     @Bean

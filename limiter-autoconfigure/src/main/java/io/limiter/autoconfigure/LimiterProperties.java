@@ -158,7 +158,8 @@ public record LimiterProperties(
      * @param maxWait How long a call may wait for a permit before it is refused.
      * @param onOutage What decides a call while Redis gives no answer.
      * @param shadow Whether to count and report, and never refuse.
-     * @param prefetch Whether a busy key takes permits in blocks and spends them in memory.
+     * @param prefetch Whether a busy key takes permits in blocks and spends them in memory. Defaults to true
+     *     where the charge is always and the strategy allows it.
      * @param headers Whether responses show the counts. Defaults to true if the charge is always.
      * @param enabled Whether the limit applies.
      * @param programmatic Whether the limit is used from code, so that no annotation needs to name it.
@@ -186,7 +187,7 @@ public record LimiterProperties(
             @Nullable Duration maxWait,
             @Nullable OnOutage onOutage,
             boolean shadow,
-            boolean prefetch,
+            @Nullable Boolean prefetch,
             @Nullable Boolean headers,
             @DefaultValue("true") boolean enabled,
             boolean programmatic,

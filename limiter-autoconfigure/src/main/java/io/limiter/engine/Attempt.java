@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class Attempt {
 
     private static final int NO_STEP = -1;
+    private static final long LONG_AGO = 0;
+    private static final long NOT_YET_REFUSED = Long.MAX_VALUE;
     private static final Comparator<Permit> REFUNDABLE_FIRST =
             Comparator.comparing(permit -> permit.strategy().has(Trait.ATOMIC)
                     ? Duration.ZERO
@@ -29,14 +31,16 @@ final class Attempt {
     private final List<Permit> permits;
     private final long startedAt;
     private final long due;
+    private final long waitsUntil;
     private final CompletableFuture<DefaultAcquisition> result = new CompletableFuture<>();
     private boolean refused;
     private @Nullable RateLimiterUnavailableException unavailable;
 
-    private Attempt(Counters counters, List<Permit> permits, long now) {
+    private Attempt(Counters counters, List<Permit> permits, long now, long waitsUntil) {
         this.counters = counters;
         this.permits = permits;
         this.startedAt = now;
+        this.waitsUntil = waitsUntil;
         this.due = counters.deadlines().next();
         for (int i = 0; i < permits.size(); i++) {
             Permit permit = permits.get(i);
@@ -65,11 +69,20 @@ final class Attempt {
 
     /** Decides planned permits. */
     static CompletableFuture<DefaultAcquisition> start(Counters counters, List<Permit> permits) {
+        return start(counters, permits, NOT_YET_REFUSED);
+    }
+
+    /** {@code waitsUntil} is when the call stops waiting for prefetched permits to come back. */
+    private static CompletableFuture<DefaultAcquisition> start(
+            Counters counters, List<Permit> permits, long waitsUntil) {
         long now = counters.ticker().micros();
         if (counters.refusals().refuse(permits, now)) {
             return CompletableFuture.completedFuture(DefaultAcquisition.refuse(counters, permits, null));
         }
-        Attempt attempt = new Attempt(counters, permits, now);
+        if (counters.prefetcher().grant(permits, now)) {
+            return CompletableFuture.completedFuture(DefaultAcquisition.admit(counters, permits));
+        }
+        Attempt attempt = new Attempt(counters, permits, now, waitsUntil);
         attempt.run(0);
         return attempt.result;
     }
@@ -174,11 +187,11 @@ final class Attempt {
             if (taken && permit.strategy().has(Trait.ATOMIC)) {
                 permit.hold(counters.grant(permit, count.stamp()));
             }
-            counters.outage().learn(permit, taken, startedAt);
+            counters.outage().learn(permit, taken);
             if (permit.provisional && !count.allowed()) {
                 permit.awaitsOthers = true;
                 explained = CompletableFuture.allOf(explained, explain(permit));
-            } else {
+            } else if (permit.allowed() || !permit.mayPrefetch()) {
                 counters.refusals().learn(permit, startedAt);
             }
         }
@@ -192,7 +205,7 @@ final class Attempt {
     private CompletableFuture<?> explain(Permit permit) {
         return FailureLedger.explain(permit, counters.deadlines()).thenRun(() -> {
             if (!permit.awaitsOthers) {
-                counters.outage().learn(permit, false, startedAt);
+                counters.outage().learn(permit, false);
                 counters.refusals().learn(permit, startedAt);
             }
         });
@@ -247,10 +260,40 @@ final class Attempt {
     private void finish() {
         if (refused) {
             counters.forEach(permits, Permit::giveBack, due)
-                    .thenRun(() -> result.complete(DefaultAcquisition.refuse(counters, permits, unavailable)));
+                    .thenRun(this::refuse)
+                    .exceptionally(this::fail);
         } else {
+            counters.prefetcher().admitted(counters, permits, startedAt);
             result.complete(DefaultAcquisition.admit(counters, permits));
         }
+    }
+
+    /** Refuses the call, unless all that it lacks is in prefetched blocks that come back in time. */
+    private void refuse() {
+        DefaultAcquisition refusal = DefaultAcquisition.refuse(counters, permits, unavailable);
+        long now = counters.ticker().micros();
+        if (now >= waitsUntil || !BlockReturns.mayHelp(refusal.permits())) {
+            // Unconfirmed, such a refusal is not repeated. It may still lengthen the wait of one that is.
+            refusal.permits().stream()
+                    .filter(Permit::mayPrefetch)
+                    .forEach(permit -> counters.refusals().learn(permit, LONG_AGO));
+            result.complete(refusal);
+            return;
+        }
+        long until = Math.min(waitsUntil, now + BlockReturns.LONGEST_WAIT_MICROS);
+        counters.returns()
+                .stillLacking(refusal.permits(), until)
+                .thenCompose(lacking -> {
+                    lacking.forEach(permit -> counters.refusals().learn(permit, startedAt));
+                    return lacking.isEmpty()
+                            ? start(
+                                    counters,
+                                    permits.stream().map(Permit::again).toList(),
+                                    until)
+                            : CompletableFuture.completedFuture(refusal);
+                })
+                .thenAccept(result::complete)
+                .exceptionally(this::fail);
     }
 
     /** Goes on when the work is done, has failed, or has run out of time. */

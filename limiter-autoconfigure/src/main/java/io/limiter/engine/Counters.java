@@ -24,6 +24,8 @@ record Counters(
         Deadlines deadlines,
         RefusalCache refusals,
         OutagePolicy outage,
+        Prefetcher prefetcher,
+        BlockReturns returns,
         Executor callbacks,
         Consumer<CounterId> onChange) {
 
@@ -78,6 +80,9 @@ record Counters(
     /** Completes when the real cost is booked, or at the deadline. */
     CompletableFuture<?> settle(Permit permit, long actualCost) {
         permit.checkSettles(actualCost);
+        if (actualCost > permit.claim.cost()) {
+            prefetcher.release(permit.counter); // Permits in hand would pass the debt.
+        }
         return forEach(List.of(permit), estimated -> estimated.settle(actualCost, this));
     }
 
@@ -88,19 +93,25 @@ record Counters(
 
     CompletableFuture<Permit> peek(Permit permit) {
         permit.giveBack(); // It takes nothing, so there is nothing to settle.
-        return orUnavailable(permit, outage.repay(permit).thenCompose(repaid -> read(permit)))
+        return orUnavailable(
+                        permit,
+                        prefetcher
+                                .release(permit.counter)
+                                .thenCompose(returned -> outage.repay(permit))
+                                .thenCompose(repaid -> read(permit)))
                 .thenApply(permit::decideFrom);
     }
 
     CompletableFuture<?> reset(Permit permit) {
         outage.forget(permit);
+        CompletableFuture<?> returned = prefetcher.release(permit.counter);
         CompletableFuture<?> failuresGone = permit.limit.tellsFailuresFromRunningCalls()
                 ? read(permit).thenCompose(held -> FailureLedger.reset(permit.limit, permit.reading(), held.stamp()))
                 : Permit.DONE;
         return orUnavailable(
                 permit,
-                failuresGone.thenCompose(
-                        gone -> changing(permit, permit.strategy().reset(permit.reading()))));
+                CompletableFuture.allOf(returned, failuresGone)
+                        .thenCompose(gone -> changing(permit, permit.strategy().reset(permit.reading()))));
     }
 
     /** Completes when a change to each permit is done, or at the deadline. A refund that fails wastes its permits. */

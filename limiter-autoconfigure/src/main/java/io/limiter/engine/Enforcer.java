@@ -59,6 +59,8 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
                 deadlines,
                 new RefusalCache(settings.refusalCacheTtl(), settings.refusalCacheSize(), ticker),
                 new OutagePolicy(settings.onOutage(), instances::count, ticker, deadlines, threads.timer(), this::wake),
+                new Prefetcher(threads.timer(), ticker),
+                new BlockReturns(threads.timer(), deadlines, ticker),
                 threads::callBack,
                 this::wake);
         this.queues = new WaitQueues(settings.maxWaiters(), counters, threads.timer());
@@ -125,6 +127,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
     @Override
     public void start() {
         queues.setStopped(false);
+        counters.prefetcher().setStopped(false);
         patientCalls.start();
         instances.setPaused(false);
         running = true;
@@ -136,6 +139,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
         running = false;
         patientCalls.stop();
         queues.setStopped(true);
+        counters.prefetcher().setStopped(true);
         instances.setPaused(true);
     }
 

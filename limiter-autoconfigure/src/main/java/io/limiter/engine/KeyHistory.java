@@ -7,18 +7,15 @@ import io.limiter.memory.KeyTable;
 import io.limiter.memory.Ticker;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
-import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** What this instance last heard from Redis about one key, from which an outage continues the count. */
 final class KeyHistory extends Share implements KeyTable.Entry {
 
-    private static final long FOLD_MICROS = 1000;
-
     private @Nullable RateLimit heardUnder;
     private long used;
     private long usedSince;
-    private volatile long heardAt;
+    private long heardAt;
     private long resetAt;
     private long blockedUntil;
 
@@ -30,32 +27,13 @@ final class KeyHistory extends Share implements KeyTable.Entry {
 
     private volatile @Nullable LocalCount local;
 
-    /** Prefetched permits that were spent since {@link #heardAt}. Null until the limit prefetches. */
-    private volatile @Nullable LongAdder unfolded;
-
-    /**
-     * Notes a grant without the lock, and tells whether that will do. Prefetch answers millions of calls a second, so
-     * while much is left they are added up, and taken in once a millisecond.
-     */
-    boolean tally(Permit permit, long askedAt) {
-        LongAdder spent = unfolded;
-        if (spent == null
-                || permit.provisional
-                || askedAt - heardAt > FOLD_MICROS
-                || permit.remaining() <= permit.max() / 2) {
-            return false;
-        }
-        spent.add(permit.claim.cost());
-        return true;
-    }
-
     /** Takes in Redis's answer. {@code taken} tells whether the permit's cost is part of it. */
     synchronized void learn(Permit permit, boolean taken, long now) {
         Claim claim = permit.claim;
         Count count = permit.count;
         long window = follow(claim.limit());
         long usedNow = Math.max(0, claim.capacity() - count.remaining());
-        long own = fold() + (taken ? claim.cost() : 0);
+        long own = taken ? claim.cost() : 0;
         if (now >= resetAt) {
             counterEmptied();
             usedSince = now;
@@ -111,7 +89,6 @@ final class KeyHistory extends Share implements KeyTable.Entry {
         long window = follow(claim.limit());
         LocalCount counting = local;
         if (counting == null) {
-            used += fold();
             if (now >= resetAt) {
                 counterEmptied();
             }
@@ -161,11 +138,6 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                 && (counting == null || counting.read(now).resetMillis() == 0);
     }
 
-    private long fold() {
-        LongAdder spent = unfolded;
-        return spent == null ? 0 : spent.sumThenReset();
-    }
-
     private void remember(long usedNow, long resetMillis, boolean fromRedis, long now) {
         used = usedNow;
         heardAt = now;
@@ -181,7 +153,6 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                 forget();
             }
             heardUnder = limit;
-            unfolded = limit.prefetch() ? new LongAdder() : null;
         }
         return micros(limit.window().length().toMillis());
     }

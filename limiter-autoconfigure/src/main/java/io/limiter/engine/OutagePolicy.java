@@ -78,15 +78,13 @@ final class OutagePolicy {
     }
 
     /** Remembers Redis's answer to the permit. One thread hands out the answers, so callers never queue for the table. */
-    void learn(Permit permit, boolean taken, long askedAt) {
+    void learn(Permit permit, boolean taken) {
         if (of(permit.limit()) != OnOutage.LOCAL) {
             return;
         }
         permit.history = histories.get(permit.claim, KeyHistory::new);
-        if (!(taken && permit.history.tally(permit, askedAt))) {
-            permit.history.learn(permit, taken, ticker.micros());
-            pinIfExhausted(permit);
-        }
+        permit.history.learn(permit, taken, ticker.micros());
+        pinIfExhausted(permit);
     }
 
     /**

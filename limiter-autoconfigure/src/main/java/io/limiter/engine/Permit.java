@@ -6,6 +6,7 @@ import io.limiter.InvalidCallException;
 import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.BlockLender;
 import io.limiter.limits.StrategyInvoker;
 import io.limiter.limits.Trait;
 import io.limiter.limits.Usage;
@@ -120,6 +121,16 @@ public final class Permit implements Decision {
         return claim.max() == 0 || claim.cost() > claim.capacity();
     }
 
+    /** Whether instances may hold blocks of its counter. */
+    boolean mayPrefetch() {
+        return limit.prefetches()
+                && claim.capacity() >= BlockLender.LEAST_ROOM
+                && claim.cost() > 0
+                && !provisional
+                && !inOutage
+                && strategy().lends();
+    }
+
     /** How long an override still bans the key. 0 if none does. */
     long banMillis() {
         return claim.max() == 0 ? limit.banMillis(request, claim.key()) : 0;
@@ -171,6 +182,14 @@ public final class Permit implements Decision {
 
     void hold(Grant taken) {
         grant = taken;
+    }
+
+    /** Gives back a grant that no caller has seen, so that the permit can be asked for again. */
+    void undo() {
+        if (grant != null) {
+            grant.giveBack(held, 0);
+            grant = null;
+        }
     }
 
     /** Does nothing the second time. */

@@ -1,183 +1,148 @@
 package io.limiter.engine;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
+import io.limiter.limits.BlockLender;
 import io.limiter.memory.Ticker;
-import io.limiter.spi.AtomicCounterStrategy;
-import io.limiter.spi.Claim;
-import io.limiter.spi.Count;
-import java.time.Duration;
 import java.util.List;
-import java.util.Queue;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets a busy key of a {@code prefetch} limit take permits in blocks and spend them in memory.
- *
- * <p>A block is an ordinary grant, so no more than the max is ever out. It is spent only while its window is certain to
- * be open, timed from before it was asked for. Blocks are fetched in the background and shrink with what remains, so a
- * window's last permits are all granted by Redis, one by one.
+ * Finds the keys that are busy, and admits their calls from a {@link Stock}. A quiet key costs one slot of a table of
+ * counts, which it may share with others: a stock counts its own demand before it asks for anything.
  */
-public final class Prefetcher implements AtomicCounterStrategy, AutoCloseable {
+final class Prefetcher {
 
-    private static final long HOLD_MICROS = TimeUnit.MILLISECONDS.toMicros(200);
-    private static final long WINDOW_MARGIN_MILLIS = 2;
-    private static final int SMALLEST_BLOCK = 8;
-    private static final int SHARE_OF_REMAINING = 8;
-    private static final int MOST_KEYS = 10_000;
+    private static final int SLOTS = 8192;
+    private static final long PERIOD_MICROS = 50_000;
+    private static final int BUSY_CALLS = 6;
+    private static final int MOST_STOCKS = 2000;
+    private static final long SWEEP_MILLIS = 10;
 
-    private final Cache<CounterId, Stock> stocks =
-            Caffeine.newBuilder().maximumSize(MOST_KEYS).executor(Runnable::run).build();
-    private final AtomicLong closings = new AtomicLong();
-    private final AtomicCounterStrategy store;
+    /** With Redis further away, a block would be over before it was spent and back. */
+    private static final long LONGEST_ROUND_TRIP_MICROS = 25_000;
+
+    private final Map<CounterId, Stock> stocks = new ConcurrentHashMap<>();
+
+    /** Each slot has a period's number times {@link #BUSY_CALLS}, plus its calls. A race only loses a count. */
+    private final long[] calls = new long[SLOTS];
+
+    private final AtomicBoolean sweeping = new AtomicBoolean();
     private final ScheduledExecutorService timer;
     private final Ticker ticker;
+    private volatile boolean stopped;
 
-    public Prefetcher(AtomicCounterStrategy store, ScheduledExecutorService timer, Ticker ticker) {
-        this.store = store;
+    Prefetcher(ScheduledExecutorService timer, Ticker ticker) {
         this.timer = timer;
         this.ticker = ticker;
     }
 
-    @Override
-    public CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
-        Claim claim = claims.get(0);
-        if (!claim.limit().prefetch() || claim.cost() == 0 || claims.size() > 1) {
-            return store.acquireAll(claims);
+    /** Grants all of a call's permits from memory, or none. */
+    boolean grant(List<Permit> permits, long now) {
+        if (stocks.isEmpty()) {
+            return false;
         }
-        Stock stock = stocks.get(CounterId.of(claim), counter -> new Stock());
-        Count local = stock.take(claim);
-        if (local != null) {
-            return CompletableFuture.completedFuture(List.of(local));
-        }
-        return store.acquire(claim).thenApply(count -> {
-            Count arrivedMeanwhile = count.allowed() ? null : stock.take(claim);
-            stock.restock(claim, count.remaining());
-            return List.of(arrivedMeanwhile == null ? count : arrivedMeanwhile);
-        });
-    }
-
-    @Override
-    public CompletionStage<Count> acquire(Claim claim) {
-        return acquireAll(List.of(claim)).thenApply(counts -> counts.get(0));
-    }
-
-    @Override
-    public CompletionStage<?> refund(Claim claim, long stamp) {
-        return store.refund(claim, stamp);
-    }
-
-    @Override
-    public CompletionStage<?> renew(Claim claim, long stamp) {
-        return store.renew(claim, stamp);
-    }
-
-    @Override
-    public CompletionStage<?> pause(Claim claim, Duration duration) {
-        return store.pause(claim, duration);
-    }
-
-    @Override
-    public CompletionStage<?> reset(Claim claim) {
-        Stock stock = stocks.asMap().remove(CounterId.of(claim));
-        if (stock != null) {
-            stock.blocks.forEach(block -> block.left.set(0));
-        }
-        return store.reset(claim);
-    }
-
-    @Override
-    public boolean combines(Claim first, Claim second) {
-        return store.combines(first, second);
-    }
-
-    @Override
-    public boolean isBacklogged(Claim claim) {
-        return store.isBacklogged(claim);
-    }
-
-    /** Returns the permits that are still held, and those that are on their way here. */
-    @Override
-    public void close() {
-        closings.incrementAndGet();
-        stocks.asMap().values().forEach(stock -> stock.blocks.forEach(stock::release));
-    }
-
-    private record Block(Claim claim, Count grant, long grantedAt, long spendUntil, AtomicLong left) {}
-
-    private final class Stock {
-
-        private final Queue<Block> blocks = new ConcurrentLinkedQueue<>();
-        private final AtomicBoolean fetching = new AtomicBoolean();
-        private final LongAdder demand = new LongAdder();
-        private volatile long demandSince = ticker.micros();
-
-        @Nullable
-        Count take(Claim claim) {
-            long now = ticker.micros();
-            if (now - demandSince > HOLD_MICROS) {
-                demandSince = now;
-                demand.reset();
-            }
-            long cost = claim.cost();
-            demand.add(cost);
-            for (Block block : blocks) {
-                boolean usable = now < block.spendUntil
-                        && block.claim.max() == claim.max()
-                        && block.claim.limit().window().equals(claim.limit().window());
-                long had = usable ? block.left.getAndUpdate(left -> left >= cost ? left - cost : left) : 0;
-                if (had < cost) {
-                    release(block);
-                    continue;
+        @Nullable Stock[] found = new Stock[permits.size()];
+        for (int i = 0; i < found.length; i++) {
+            Permit permit = permits.get(i);
+            if (permit.limit.isActive()) {
+                found[i] = permit.claim.cost() == 0 ? null : stocks.get(permit.counter);
+                if (found[i] == null) {
+                    return false;
                 }
-                Count grant = block.grant;
-                long half = block.claim.cost() / 2;
-                if (had > half && had - cost <= half) {
-                    restock(claim, grant.remaining());
-                }
-                long millisLeft = grant.resetMillis() - TimeUnit.MICROSECONDS.toMillis(now - block.grantedAt);
-                return Count.inWindow(true, grant.remaining() + had - cost, millisLeft, grant.stamp());
             }
-            return null;
         }
+        boolean stocked = true;
+        for (int i = 0; i < found.length; i++) {
+            Stock stock = found[i];
+            stocked &= stock == null || stock.noteDemand(permits.get(i), now);
+        }
+        return stocked && takeAll(found, permits, now);
+    }
 
-        void restock(Claim claim, long remaining) {
-            long size = Math.min(demand.sum() / 2, remaining / SHARE_OF_REMAINING);
-            if (size / SMALLEST_BLOCK < claim.cost() || blocks.size() > 1 || !fetching.compareAndSet(false, true)) {
+    /** Hears that Redis has admitted a call. */
+    void admitted(Counters counters, List<Permit> permits, long askedAt) {
+        for (int i = 0; i < permits.size(); i++) {
+            Permit permit = permits.get(i);
+            if (permit.limit.isActive() && !permit.mayPrefetch()) {
                 return;
             }
-            Claim wanted = claim.withCost(size);
-            long askedAt = ticker.micros();
-            long closingsBefore = closings.get();
-            store.acquire(wanted).whenComplete((grant, failure) -> {
-                if (failure == null && grant.allowed()) {
-                    long open = TimeUnit.MILLISECONDS.toMicros(grant.resetMillis() - WINDOW_MARGIN_MILLIS);
-                    long life = Math.min(HOLD_MICROS, open);
-                    Block block = new Block(wanted, grant, ticker.micros(), askedAt + life, new AtomicLong(size));
-                    blocks.add(block);
-                    timer.schedule(() -> release(block), life, TimeUnit.MICROSECONDS);
-                    if (closings.get() != closingsBefore) {
-                        release(block);
-                    }
-                }
-                fetching.set(false);
-            });
         }
-
-        void release(Block block) {
-            blocks.remove(block);
-            long unspent = block.left.getAndSet(0);
-            if (unspent > 0) {
-                store.refund(block.claim.withCost(unspent), block.grant.stamp());
+        for (int i = 0; i < permits.size(); i++) {
+            Permit permit = permits.get(i);
+            if (permit.limit.isActive() && isBusy(permit.counter, askedAt)) {
+                restock(counters, permit, askedAt);
             }
+        }
+    }
+
+    /** Returns what is held of a counter. Whatever is sent after the result completes comes behind that return. */
+    CompletableFuture<?> release(CounterId counter) {
+        Stock stock = stocks.remove(counter);
+        return stock == null ? Permit.DONE : stock.close();
+    }
+
+    /** While stopped it holds nothing. */
+    void setStopped(boolean stop) {
+        stopped = stop;
+        stocks.keySet().forEach(this::release);
+    }
+
+    private static boolean takeAll(@Nullable Stock[] found, List<Permit> permits, long now) {
+        for (int i = 0; i < found.length; i++) {
+            Stock stock = found[i];
+            if (stock != null && !stock.take(permits.get(i), now)) {
+                // Another thread took the last of it meanwhile.
+                permits.subList(0, i).forEach(Permit::undo);
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean isBusy(CounterId counter, long now) {
+        int slot = (counter.hashCode() * 0x9E3779B9) >>> Integer.numberOfLeadingZeros(SLOTS - 1);
+        long none = now / PERIOD_MICROS * BUSY_CALLS;
+        long full = none + BUSY_CALLS - 1;
+        long before = calls[slot];
+        calls[slot] = Math.min(full, Math.max(none, before) + 1);
+        return before >= full;
+    }
+
+    private void restock(Counters counters, Permit permit, long askedAt) {
+        long now = ticker.micros();
+        if (stopped || now - askedAt > LONGEST_ROUND_TRIP_MICROS || permit.remaining() < BlockLender.LEAST_ROOM) {
+            return;
+        }
+        Stock stock = stocks.get(permit.counter);
+        if (stock != null) {
+            stock.restockIfEmpty(permit, now);
+        } else if (stocks.size() < MOST_STOCKS) {
+            stocks.putIfAbsent(permit.counter, new Stock(counters, now));
+            sweepLater();
+        }
+    }
+
+    private void sweepLater() {
+        if (!sweeping.get() && sweeping.compareAndSet(false, true)) {
+            timer.schedule(this::sweep, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void sweep() {
+        long now = ticker.micros();
+        stocks.forEach((counter, stock) -> {
+            if (!stock.sweep(now)) {
+                release(counter);
+            }
+        });
+        sweeping.set(false);
+        if (!stocks.isEmpty()) {
+            sweepLater();
         }
     }
 }

@@ -64,6 +64,6 @@ final class Surcharge implements Permit.Grant {
         extra.count =
                 new Count(true, Math.max(0, extra.claim.capacity() - used), 0, count.resetMillis(), count.stamp());
         extra.hold(counters.grant(extra, count.stamp()));
-        counters.outage().learn(extra, true, counters.ticker().micros());
+        counters.outage().learn(extra, true);
     }
 }

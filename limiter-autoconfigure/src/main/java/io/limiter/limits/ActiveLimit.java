@@ -28,6 +28,7 @@ public final class ActiveLimit {
     private final StrategyInvoker invoker;
     private final OverrideTable overrides;
     private final boolean active;
+    private final boolean prefetches;
     private final boolean setsMaxWait;
     private final Duration outcomeWait;
     private final Map<String, Long> plans = new HashMap<>();
@@ -42,11 +43,9 @@ public final class ActiveLimit {
             boolean maxWaitIsSet) {
         this.invoker = invoker;
         this.overrides = overrides;
-        // Prefetched permits would pass a provider's pause.
-        this.limit = settings.toBuilder()
-                .strategy(invoker.name())
-                .prefetch(settings.prefetch() && !settings.outbound())
-                .build();
+        this.limit = settings.toBuilder().strategy(invoker.name()).build();
+        // Prefetched permits would pass a penalty, or a provider's pause.
+        this.prefetches = limit.prefetch() && invoker.has(Trait.PREFETCH) && !mayBlockKeys();
         this.active = limiting && limit.enabled();
         this.setsMaxWait = maxWaitIsSet || !limit.maxWait().isZero();
         this.outcomeWait = setsMaxWait ? limit.maxWait() : OUTCOME_WAIT;
@@ -56,7 +55,6 @@ public final class ActiveLimit {
                 : limit.toBuilder().maxWait(Window.LONGEST).build();
         this.bottomless = limit.toBuilder()
                 .burst(invoker.has(Trait.BURST) ? Long.valueOf(RateLimit.MOST_PERMITS) : null)
-                .prefetch(false)
                 .build();
         this.overdraft =
                 bottomless.toBuilder().penalty(Duration.ZERO).outbound(false).build();
@@ -81,6 +79,11 @@ public final class ActiveLimit {
     /** False where the limit, or the whole limiter, is switched off. */
     public boolean isActive() {
         return active;
+    }
+
+    /** Whether prefetch is switched on, and nothing rules it out. */
+    public boolean prefetches() {
+        return prefetches;
     }
 
     /** Whether a call may wait for the outcomes of others. That takes claims that only a built-in strategy expects. */
@@ -114,6 +117,15 @@ public final class ActiveLimit {
                 invoker.has(Trait.SETTLES),
                 "Strategy '" + invoker.name() + "' cannot settle an actualCost.",
                 "Use fixed-window, sliding-window, sliding-log or token-bucket.");
+    }
+
+    /** Throws {@link InvalidLimitException} if its strategy or its penalty rules prefetch out. */
+    void checkPrefetches() {
+        require(
+                invoker.has(Trait.PREFETCH),
+                "Strategy '" + invoker.name() + "' cannot prefetch.",
+                "Use fixed-window, sliding-window or token-bucket, or remove prefetch.");
+        require(limit.penalty().isZero(), "Prefetched permits would pass a penalty.", "Remove prefetch or penalty.");
     }
 
     /** Checks a request, and puts it in a strategy's terms. */
@@ -235,14 +247,6 @@ public final class ActiveLimit {
                 invoker.has(Trait.CALENDAR) || limit.window() instanceof Window.Timed,
                 strategy + " cannot count by " + limit.window() + ".",
                 "Set strategy to fixed-window for this limit.");
-        require(
-                invoker.has(Trait.PREFETCH) || !limit.prefetch(),
-                strategy + " cannot prefetch.",
-                "Set strategy to fixed-window, or remove prefetch.");
-        require(
-                !limit.prefetch() || limit.penalty().isZero(),
-                "Prefetched permits would pass a penalty.",
-                "Remove prefetch or penalty.");
         require(
                 invoker.has(Trait.BURST) || limit.burst() == null,
                 strategy + " has no burst.",

@@ -38,7 +38,8 @@ public interface ConfiguredLimit {
 
     boolean shadow();
 
-    boolean prefetch();
+    @Nullable
+    Boolean prefetch();
 
     @Nullable
     Boolean headers();

@@ -189,6 +189,9 @@ public final class LimitCatalog {
                             "Remove paths, or give the annotation a name of its own.");
                 }
             }
+            if (settings != null && Boolean.TRUE.equals(settings.prefetch())) {
+                active.checkPrefetches();
+            }
             return active;
         } catch (InvalidLimitException e) {
             List<String> places = new ArrayList<>(methodsOf(name));
@@ -220,12 +223,12 @@ public final class LimitCatalog {
         Optional.ofNullable(settings.maxWait()).ifPresent(limit::maxWait);
         Optional.ofNullable(settings.onOutage()).ifPresent(limit::onOutage);
         Optional.ofNullable(settings.headers()).ifPresent(limit::headers);
+        Optional.ofNullable(settings.prefetch()).ifPresent(limit::prefetch);
         Optional.ofNullable(settings.outbound()).ifPresent(limit::outbound);
         limit.burst(settings.burst())
                 .lease(settings.lease())
                 .plans(settings.plans())
                 .shadow(settings.shadow())
-                .prefetch(settings.prefetch())
                 .enabled(settings.enabled());
     }
 

@@ -78,6 +78,15 @@ public final class StrategyInvoker {
         return call(calls, () -> strategy.pause(claim, duration));
     }
 
+    /** Whether {@link #lender} can be used now. */
+    public boolean lends() {
+        return strategy instanceof BlockLender lender && lender.lends();
+    }
+
+    public BlockLender lender() {
+        return (BlockLender) strategy;
+    }
+
     public CompletableFuture<?> reset(Claim claim) {
         return call(calls, () -> strategy.reset(claim));
     }

@@ -25,9 +25,9 @@ public enum Trait {
 
     private static final Map<String, Set<Trait>> BUILT_IN = Map.of(
             "fixed-window", EnumSet.of(ATOMIC, SETTLES, CALENDAR, PREFETCH, RETURNS_TOGETHER),
-            "sliding-window", EnumSet.of(ATOMIC, SETTLES, RETURNS_EVENLY),
+            "sliding-window", EnumSet.of(ATOMIC, SETTLES, PREFETCH, RETURNS_EVENLY),
             "sliding-log", EnumSet.of(ATOMIC, SETTLES),
-            "token-bucket", EnumSet.of(ATOMIC, SETTLES, BURST, RETURNS_EVENLY),
+            "token-bucket", EnumSet.of(ATOMIC, SETTLES, PREFETCH, BURST, RETURNS_EVENLY),
             "concurrency", EnumSet.of(ATOMIC),
             "ttl-repair", EnumSet.of(RETURNS_TOGETHER),
             "time-bucket", EnumSet.of(RETURNS_TOGETHER));
@@ -48,6 +48,7 @@ public enum Trait {
         traits.addAll(BUILT_IN.getOrDefault(name, Set.of()));
         if (!builtIn) {
             traits.add(BURST);
+            traits.remove(PREFETCH);
             traits.remove(ATOMIC);
             traits.remove(SETTLES);
             if (strategy instanceof AtomicCounterStrategy) {

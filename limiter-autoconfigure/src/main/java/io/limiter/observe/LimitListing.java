@@ -59,7 +59,7 @@ public final class LimitListing {
         settings.put("maxWait", limit.maxWait().toString());
         settings.put("onOutage", enforcer.outagePolicy(limit).name());
         settings.put("shadow", limit.shadow());
-        settings.put("prefetch", limit.prefetch());
+        settings.put("prefetch", active.prefetches());
         settings.put("headers", limit.headers());
         settings.put("outbound", limit.outbound());
         settings.put("enabled", active.isActive());

@@ -72,6 +72,11 @@ final class KeyFormat {
         return counter + ":p";
     }
 
+    /** Where the prefetched blocks of a counter are noted. */
+    static String ledger(String counter) {
+        return counter + ":h";
+    }
+
     /** No bucket's number has a tilde, whereas a penalty's ending could be one. */
     String plainPause(Claim claim) {
         return counter(claim) + ":~";

@@ -23,6 +23,7 @@ final class ScriptArguments {
     private final Map<String, Integer> keys;
     private final List<Claim> limits = new ArrayList<>(2);
     private final List<Step> steps = new ArrayList<>();
+    private int mix;
 
     private static final class Step {
 
@@ -30,18 +31,18 @@ final class ScriptArguments {
         private final boolean stacked;
         private final int limit;
         private final int firstKey;
-        private final int penaltyKey;
+        private final int sideKey;
         private final long cost;
         private final long number;
         private int lastKey;
 
-        Step(Action action, boolean stacked, int limit, int key, int penaltyKey, long cost, long number) {
+        Step(Action action, boolean stacked, int limit, int key, int sideKey, long cost, long number) {
             this.action = action;
             this.stacked = stacked;
             this.limit = limit;
             this.firstKey = key;
             this.lastKey = key;
-            this.penaltyKey = penaltyKey;
+            this.sideKey = sideKey;
             this.cost = cost;
             this.number = number;
         }
@@ -52,7 +53,7 @@ final class ScriptArguments {
                     && action == Action.TAKE
                     && next.action == Action.TAKE
                     && !stacked
-                    && penaltyKey + next.penaltyKey == 0
+                    && sideKey + next.sideKey == 0
                     && limit == next.limit
                     && cost == next.cost
                     && number == next.number;
@@ -67,7 +68,6 @@ final class ScriptArguments {
     Command command(Scripts scripts, Set<String> loaded) {
         ByteBuffer request = ByteBuffer.allocate(Short.BYTES + limits.size() * LIMIT_BYTES + steps.size() * STEP_BYTES);
         request.putShort((short) limits.size());
-        int mix = 0;
         for (Claim claim : limits) {
             putLimit(request, claim);
             mix |= Scripts.mixOf(claim.limit().strategy());
@@ -89,9 +89,14 @@ final class ScriptArguments {
     void add(Action action, boolean stacked, Claim claim, String key, long number) {
         int counter = keyNumber(key);
         boolean mayBlock = claim.limit().outbound() || !claim.limit().penalty().isZero();
-        int penalty =
-                mayBlock && action != Action.REFUND && action != Action.RENEW ? keyNumber(KeyFormat.penalty(key)) : 0;
-        Step step = new Step(action, stacked, limitNumber(claim), counter, penalty, claim.cost(), number);
+        int side = 0;
+        if (action.usesLedger()) {
+            side = keyNumber(KeyFormat.ledger(key));
+            mix |= Scripts.BLOCKS;
+        } else if (mayBlock && action != Action.REFUND && action != Action.RENEW) {
+            side = keyNumber(KeyFormat.penalty(key));
+        }
+        Step step = new Step(action, stacked, limitNumber(claim), counter, side, claim.cost(), number);
         if (!steps.isEmpty() && steps.get(steps.size() - 1).extendsTo(step)) {
             steps.get(steps.size() - 1).lastKey++;
         } else {
@@ -121,7 +126,7 @@ final class ScriptArguments {
                 .putShort((short) step.limit)
                 .putShort((short) step.firstKey)
                 .putShort((short) step.lastKey)
-                .putShort((short) step.penaltyKey)
+                .putShort((short) step.sideKey)
                 .putDouble((double) step.cost)
                 .putDouble((double) step.number);
     }

@@ -30,7 +30,10 @@ final class ScriptOperation extends Operation<List<Count>> {
         LOOK('l', Delivery.NORMAL),
         REFUND('r', Delivery.DURABLE),
         RENEW('n', Delivery.URGENT),
-        PAUSE('p', Delivery.URGENT);
+        PAUSE('p', Delivery.URGENT),
+        LEND('b', Delivery.NORMAL),
+        TAKE_BACK('e', Delivery.DURABLE),
+        READ_LEDGER('h', Delivery.NORMAL);
 
         final char letter;
         private final Delivery delivery;
@@ -39,13 +42,21 @@ final class ScriptOperation extends Operation<List<Count>> {
             this.letter = letter;
             this.delivery = delivery;
         }
+
+        boolean isAnswered() {
+            return delivery == Delivery.NORMAL;
+        }
+
+        boolean usesLedger() {
+            return this == LEND || this == TAKE_BACK || this == READ_LEDGER;
+        }
     }
 
     ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims) {
         this(format, scripts, claims, Action.TAKE, 0);
     }
 
-    /** {@code number} is a grant's stamp, or a pause's milliseconds. */
+    /** {@code number} is a grant's stamp, a pause's milliseconds or a ledger's id. */
     ScriptOperation(KeyFormat format, Scripts scripts, List<Claim> claims, Action action, long number) {
         super(action.delivery);
         this.format = format;

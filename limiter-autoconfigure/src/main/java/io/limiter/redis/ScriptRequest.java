@@ -94,7 +94,7 @@ final class ScriptRequest implements Request {
         int unanswered = 0;
         for (Run run : runs) {
             Count[] counts = new Count
-                    [run.operation.action() == Action.TAKE
+                    [run.operation.action().isAnswered()
                             ? run.operation.claims().size()
                             : 0];
             int looks = run.operation.claims().size() - 1;

@@ -1,18 +1,21 @@
 package io.limiter.redis;
 
+import io.limiter.limits.BlockLender;
 import io.limiter.redis.ScriptOperation.Action;
 import io.limiter.redis.client.Command;
 import io.limiter.redis.client.Operation;
 import io.limiter.redis.client.PipelinedClient;
+import io.limiter.redis.client.Sharding;
 import io.limiter.spi.AtomicCounterStrategy;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /** The atomic strategies. Each algorithm is a Lua file; this class only queues claims for the script. */
-final class ScriptStrategy implements AtomicCounterStrategy {
+final class ScriptStrategy implements AtomicCounterStrategy, BlockLender {
 
     /** A script, because some proxies would look for the penalty on another server than the one that wrote it. */
     private static final String DELETE = "return redis.call('DEL', KEYS[1], KEYS[2])";
@@ -61,6 +64,36 @@ final class ScriptStrategy implements AtomicCounterStrategy {
                 counter,
                 List.of(Command.of("EVAL", DELETE, 2, counter, KeyFormat.penalty(counter))),
                 () -> new ScriptOperation(keys, scripts, List.of(claim)).probe()));
+    }
+
+    @Override
+    public boolean lends() {
+        return client.sharding() != Sharding.BY_KEY;
+    }
+
+    @Override
+    public CompletableFuture<Loan> lend(Claim block) {
+        return ask(block, Action.LEND)
+                .thenApply(reply -> new Loan(
+                        new Count(reply.allowed(), reply.remaining(), 0, reply.resetMillis(), reply.stamp()),
+                        reply.retryMillis()));
+    }
+
+    @Override
+    public void takeBack(Claim block, Loan loan) {
+        client.submit(new ScriptOperation(keys, scripts, List.of(block), Action.TAKE_BACK, loan.ledger()));
+    }
+
+    @Override
+    public CompletableFuture<Ledger> ledger(Claim claim) {
+        return ask(claim, Action.READ_LEDGER)
+                .thenApply(reply -> new Ledger(reply.allowed(), reply.remaining(), reply.retryMillis()));
+    }
+
+    /** {@code blocks.lua} says what each field of the reply holds. */
+    private CompletableFuture<Count> ask(Claim claim, Action action) {
+        return client.submit(new ScriptOperation(keys, scripts, List.of(claim), action, 0))
+                .thenApply(counts -> counts.get(0));
     }
 
     @Override

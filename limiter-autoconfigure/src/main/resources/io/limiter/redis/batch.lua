@@ -2,14 +2,17 @@
 --
 -- ARGV[1], big-endian, as ScriptArguments.java writes it:
 --   the number of limits, then each: strategy, shadow, max, capacity, window, penalty, max-wait, calendar ends
---   then steps: action, stacked, limit, first key, last key, penalty key or 0, cost, and a number
+--   then steps: action, stacked, limit, first key, last key, the key of a penalty or a ledger or 0, cost, and a number
 -- A step is run for each key from its first to its last. The action is one of:
 --   t  take the cost for `number` equal calls. A stacked step takes it only for those that the steps before had room for.
 --   l  look how many of them there is room for, and take nothing
 --   r  refund the cost; `number` is its stamp
 --   n  renew the lease of the grant whose stamp is `number`
 --   p  pause the key for `number` milliseconds, unless its penalty lasts longer
--- The reply has, for each key of each t and l: how many calls fit, remaining, retry, reset, stamp.
+--   b  lend the cost as a block
+--   e  strike such a block from the ledger whose id is `number`
+--   h  read the ledger
+-- The reply has, for each key of each t, l, b and h: how many calls fit, remaining, retry, reset, stamp.
 local request, decode, encode = ARGV[1], struct.unpack, struct.pack
 local limits, reply, replies, admitted = {}, {}, 0, 0
 
@@ -28,10 +31,10 @@ for i = 1, limit_count do
 end
 
 while position <= #request do
-  local action, stacked, limit, first, last, penalty_key, cost, number
-  action, stacked, limit, first, last, penalty_key, cost, number, position = decode('>c1BHHHHdd', request, position)
+  local action, stacked, limit, first, last, side_key, cost, number
+  action, stacked, limit, first, last, side_key, cost, number, position = decode('>c1BHHHHdd', request, position)
   limit, admitted = limits[limit], stacked == 0 and number or admitted
-  local decide = penalty_key == 0 and limit.strategy.decide or with_penalty(penalty_key)
+  local decide = side_key == 0 and limit.strategy.decide or with_penalty(side_key)
   local calls, charge = admitted > 0 and admitted or number, admitted > 0 and action == 't'
   for key = first, last do
     if action == 't' or action == 'l' then
@@ -42,8 +45,13 @@ while position <= #request do
       limit.strategy.refund(key, limit, cost, number)
     elseif action == 'n' then
       limit.strategy.renew(key, limit, cost, number)
+    elseif action == 'p' then
+      pause(side_key, number)
+    elseif action == 'e' then
+      take_back(key, side_key, limit, cost, number)
     else
-      pause(penalty_key, number)
+      replies = replies + 1
+      reply[replies] = encode('>Bdddd', (action == 'b' and lend or read_ledger)(key, side_key, limit, cost))
     end
   end
 end

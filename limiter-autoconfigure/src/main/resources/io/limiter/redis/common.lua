@@ -1,4 +1,4 @@
--- Scripts.java joins a script from clock.lua, this file, the strategies that a batch needs, penalty.lua and batch.lua.
+-- Scripts.java joins a script from clock.lua, this file, the parts that a batch needs, penalty.lua and batch.lua.
 -- Redis runs all of that text for each batch, so each function and table that is declared costs a lone call time.
 --
 -- A strategy is two functions. `key` is an index into KEYS. `limit` has max, capacity, window, and new_end, at which a

@@ -18,6 +18,7 @@ local function strategy_of(algorithm)
   end
 
   return {
+    counter_of = counter_of,
     decide = function(key, limit, cost, calls, charge)
       local counter, retry, stamp = counter_of(key, limit), 0, 0
       local room = algorithm.room(counter, limit)

@@ -79,4 +79,5 @@ do
       call('SET', key, format('%d%d', counter.used, counter.since), 'PXAT', format('%d', floor(full_us / 1000) + 1))
     end,
   }
+  strategies.t.catch_up = settle
 end

@@ -2,124 +2,228 @@ package io.limiter.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.Charge;
+import io.limiter.PermitRequest;
+import io.limiter.RateLimit;
+import io.limiter.RateLimitOverrides;
+import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.LimitRegistry;
 import io.limiter.support.App;
-import io.limiter.support.SharedRedis;
+import io.limiter.support.RedisProcess;
 import io.limiter.support.Tests;
+import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentSkipListSet;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.AfterEach;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
+/** Prefetch on default settings, over three instances. */
 class PrefetchTest {
 
-    private static final Duration HOUR = Duration.ofHours(1);
+    private static final Duration YEARS = Duration.ofDays(3000);
+    private static final long PLENTY = 1_000_000_000;
+    private static final App ONE = App.with(SimpleMeterRegistry.class).start();
+    private static final List<App> APPS = List.of(ONE, ONE.twin(), ONE.twin());
+    private static final App OTHER = APPS.get(1);
 
-    private final App one = App.with(SimpleMeterRegistry.class).start();
-    private final List<App> apps = List.of(one, one.twin(), one.twin());
+    @Retention(RetentionPolicy.RUNTIME)
+    @ParameterizedTest(name = "{0}")
+    @ValueSource(strings = {"fixed-window", "sliding-window", "token-bucket"})
+    @interface EachStrategy {}
 
-    @AfterEach
-    void stop() {
-        apps.forEach(App::close);
+    @AfterAll
+    static void stop() {
+        APPS.forEach(App::close);
     }
 
-    private String onAll(long max, Duration window) {
-        String limit = one.define("fixed-window", max, window, more -> more.prefetch(true));
-        apps.forEach(app -> app.limiter().define(one.limiter().limit(limit)));
-        return limit;
+    @EachStrategy
+    void exactlyMaxPassHoweverTheyAreSpread(String strategy) {
+        int max = 150_000;
+        String limit = onAll(strategy, max, YEARS);
+        AtomicInteger left = new AtomicInteger(max - keepBusy(ONE, limit, max / 4));
+        List<Integer> refused = Tests.race(4, thread -> {
+            Random random = new Random(thread);
+            int refusals = 0;
+            while (left.get() > 0) {
+                App app = APPS.get(random.nextInt(APPS.size()));
+                int usual = random.nextInt(8) == 0 ? 1 + random.nextInt(20) : 1;
+                for (int calls = random.nextInt(4000); calls > 0; calls--) {
+                    int cost = Math.min(usual, left.getAndUpdate(permits -> Math.max(0, permits - usual)));
+                    refusals += cost == 0
+                                    || app.limiter()
+                                            .tryAcquire(limit, "k", cost)
+                                            .allowed()
+                            ? 0
+                            : 1;
+                }
+            }
+            return refusals;
+        });
+        assertThat(refused).containsOnly(0);
+        APPS.forEach(app -> assertThat(app.allowed(limit, "k", 3)).isZero());
+    }
+
+    @EachStrategy
+    void aCallWaitsForPermitsThatAnotherInstanceWillNotSpend(String strategy) {
+        String limit = onAll(strategy, PLENTY, YEARS);
+        long left = PLENTY - untilHolding(ONE, limit);
+        assertThat(OTHER.limiter().tryAcquire(limit, "k", left).allowed()).isTrue();
+        assertThat(ONE.allowed(limit, "k", 3)).isZero();
+    }
+
+    @EachStrategy
+    void aStackIsChargedInAllItsLimitsOrInNone(String strategy) {
+        String loose = onAll("fixed-window", PLENTY, YEARS);
+        String tight = onAll(strategy, 60_000, YEARS);
+        List<Integer> passed = Tests.race(3, thread -> (int) IntStream.range(0, 30_000)
+                .filter(i -> APPS.get(thread)
+                        .limiter()
+                        .acquire(PermitRequest.of(loose, "k"), PermitRequest.of(tight, "k"))
+                        .allowed())
+                .count());
+        assertThat(passed.stream().mapToInt(n -> n).sum()).isEqualTo(60_000);
+        Tests.until(() -> ONE.limiter().peek(loose, "k").remaining() == PLENTY - 60_000);
+    }
+
+    @EachStrategy
+    void aKeyNearItsLimitOrInAShortBurstShowsExactCounts(String strategy) {
+        String near = onAll(strategy, 1000, YEARS);
+        for (int left = 999; left >= 0; left--) {
+            assertThat(APPS.get(left % 3).limiter().tryAcquire(near, "k").remaining())
+                    .isEqualTo(left);
+        }
+        String quiet = onAll(strategy, PLENTY, YEARS);
+        ONE.allowed(quiet, "k", 5);
+        assertThat(OTHER.limiter().peek(quiet, "k").remaining()).isEqualTo(PLENTY - 5);
+    }
+
+    @EachStrategy
+    void anInstanceThatDoesNotPrefetchSharesTheKey(String strategy) {
+        String limit = onAll(strategy, 60_000, YEARS);
+        OTHER.limiter()
+                .define(ONE.limiter().limit(limit).toBuilder().prefetch(false).build());
+        List<Integer> passed = Tests.race(2, thread -> APPS.get(thread).allowed(limit, "k", 70_000));
+        AtomicInteger total = new AtomicInteger(passed.get(0) + passed.get(1));
+        Tests.until(() -> total.addAndGet(OTHER.allowed(limit, "k", 500)) >= 60_000);
+        assertThat(total.get() + ONE.allowed(limit, "k", 10)).isEqualTo(60_000);
     }
 
     @Test
-    void steadyDemandOverThreeInstancesGetsExactlyMaxInFewTrips() {
-        String limit = onAll(60_000, HOUR);
-        int passed = Tests.race(12, i -> apps.get(i % 3).allowed(limit, "k", 10_000)).stream()
-                .mapToInt(n -> n)
-                .sum();
-        assertThat(passed).isLessThanOrEqualTo(60_000);
-        AtomicInteger total = new AtomicInteger(passed);
-        Tests.until(() -> total.addAndGet(one.allowed(limit, "k", 500)) >= 60_000);
-        assertThat(total.get()
-                        + apps.stream()
-                                .mapToInt(app -> app.allowed(limit, "k", 100))
-                                .sum())
-                .isEqualTo(60_000);
-        assertThat(one.bean(MeterRegistry.class)
-                        .get("limiter.redis.batch.size")
-                        .summary()
-                        .totalAmount())
-                .isLessThan(10_000);
-    }
-
-    @Test
-    void permitsThatAreNotSpentGoBack() {
-        String limit = onAll(100_000, HOUR);
-        assertThat(one.allowed(limit, "k", 5000)).isEqualTo(5000);
-        Tests.until(() -> apps.get(1).limiter().peek(limit, "k").remaining() == 95_000);
-        assertThat(one.allowed(limit, "k", 5000)).isEqualTo(5000);
-        one.close();
-        assertThat(apps.get(1).limiter().peek(limit, "k").remaining()).isEqualTo(90_000);
+    void aPeekAndAShutdownReturnWhatIsHeld() {
+        String limit = onAll("fixed-window", PLENTY, YEARS);
+        long left = PLENTY - untilHolding(ONE, limit);
+        assertThat(ONE.limiter().peek(limit, "k").remaining()).isEqualTo(left);
+        try (App leaving = ONE.twin()) {
+            leaving.limiter().define(ONE.limiter().limit(limit));
+            left -= untilHolding(leaving, limit);
+        }
+        assertThat(OTHER.limiter().peek(limit, "k").remaining()).isEqualTo(left);
     }
 
     /** The instance dies with blocks in hand: its timer stops, and it never gives them back. */
-    @Test
-    void aCrashWastesPermitsAndCreatesNone() {
-        String limit = onAll(20_000, HOUR);
-        int passed = one.allowed(limit, "k", 3000);
-        ScheduledExecutorService timer = one.bean(Threads.class).timer();
+    @EachStrategy
+    void aCrashWastesAMomentsDemandAndCreatesNothing(String strategy) {
+        String limit = onAll(strategy, PLENTY, YEARS);
+        long passed = untilHolding(ONE, limit);
         CompletableFuture<Void> revived = new CompletableFuture<>();
-        timer.execute(revived::join);
+        ONE.bean(Threads.class).timer().execute(revived::join);
         try {
-            passed += one.allowed(limit, "k", 3000) + apps.get(1).allowed(limit, "k", 30_000);
-            assertThat(passed).isLessThan(20_000);
+            long wasted = PLENTY - passed - OTHER.limiter().peek(limit, "k").remaining();
+            assertThat(wasted).isBetween(0L, passed * 3 / 2);
+            assertThat(OTHER.limiter()
+                            .tryAcquire(limit, "k", PLENTY - passed + 1)
+                            .allowed())
+                    .isFalse();
+            assertThat(OTHER.limiter()
+                            .tryAcquire(limit, "k", PLENTY - passed - wasted)
+                            .allowed())
+                    .isTrue();
         } finally {
             revived.complete(null);
         }
     }
 
-    /** A grant is placed by when it was asked for and answered; one whose window is in doubt is counted in neither. */
     @Test
-    void noWindowEverAdmitsMoreThanMax() {
-        String limit = onAll(5000, Duration.ofMillis(150));
-        List<long[]> grants = Collections.synchronizedList(new ArrayList<>());
-        Set<Long> ends = new ConcurrentSkipListSet<>();
-        Tests.race(7, i -> {
-            while (ends.size() < 15) {
-                long asked = System.currentTimeMillis();
-                if (i == 6) {
-                    one.keys(limit).stream()
-                            .map(key -> SharedRedis.ask(redis -> redis.get(key)))
-                            .filter(Objects::nonNull)
-                            .forEach(value -> ends.add(Long.valueOf(value.substring(value.length() - 13))));
-                } else if (apps.get(i % 3).limiter().tryAcquire(limit, "k").allowed()) {
-                    grants.add(new long[] {asked, System.currentTimeMillis()});
-                }
-            }
-            return i;
-        });
-        List<Long> perWindow = ends.stream()
-                .map(end -> grants.stream()
-                        .filter(grant -> grant[0] >= end - 150 && grant[1] < end)
-                        .count())
-                .toList();
-        assertThat(perWindow).allMatch(passed -> passed <= 5000).anyMatch(passed -> passed > 0);
+    void aLoweredMaxABanOrAResetVoidsWhatIsHeld() {
+        String limit = onAll("fixed-window", PLENTY, YEARS);
+        RateLimitOverrides overrides = ONE.bean(RateLimitOverrides.class);
+        untilHolding(ONE, limit);
+        overrides.set(limit, "k", 0, Duration.ofHours(1));
+        assertThat(ONE.allowed(limit, "k", 100)).isZero();
+        overrides.remove(limit, "k");
+        untilHolding(ONE, limit);
+        ONE.limiter().reset(limit, "k");
+        assertThat(ONE.limiter().tryAcquire(limit, "k").remaining()).isEqualTo(PLENTY - 1);
+        untilHolding(ONE, limit);
+        ONE.limiter().define(ONE.limiter().limit(limit).toBuilder().max(10).build());
+        assertThat(ONE.allowed(limit, "k", 100)).isZero();
+    }
+
+    @EachStrategy
+    void anOutageContinuesFromTheBlocksAndRedisIsChargedExactly(String strategy) {
+        try (RedisProcess redis = RedisProcess.started();
+                App app =
+                        App.with(SimpleMeterRegistry.class).redis(redis.port()).start()) {
+            String limit = app.define(strategy, 100_000, YEARS);
+            int passed = keepBusy(app, limit, 30_000);
+            redis.freeze();
+            passed += app.allowed(limit, "k", 20_000);
+            redis.thaw();
+            Tests.until(() -> app.faults().isEmpty());
+            long left = 100_000 - passed;
+            Tests.until(() -> app.limiter().peek(limit, "k").remaining() == left);
+            passed += app.allowed(limit, "k", 30_000);
+            redis.freeze();
+            assertThat(passed + app.allowed(limit, "k", 50_000)).isBetween(90_000, 100_000);
+            redis.thaw();
+        }
     }
 
     @Test
-    void aLoweredMaxOrAResetVoidsWhatIsHeld() {
-        String limit = onAll(100_000, HOUR);
-        one.allowed(limit, "k", 5000);
-        one.limiter().define(one.limiter().limit(limit).toBuilder().max(10).build());
-        assertThat(one.allowed(limit, "k", 100)).isZero();
-        one.limiter().reset(limit, "k");
-        assertThat(one.allowed(limit, "k", 100)).isEqualTo(10);
+    void onlyALimitThatKeepsThePromisesPrefetches() {
+        List<UnaryOperator<RateLimit.Builder>> others = List.of(
+                limit -> limit.strategy("sliding-log"),
+                limit -> limit.charge(Charge.ON_SUCCESS),
+                limit -> limit.penalty(Duration.ofMinutes(1)),
+                limit -> limit.outbound(true));
+        assertThat(others)
+                .map(other -> ONE.bean(LimitRegistry.class).get(ONE.define("fixed-window", PLENTY, YEARS, other)))
+                .noneMatch(ActiveLimit::prefetches);
+    }
+
+    private static String onAll(String strategy, long max, Duration window) {
+        String limit = ONE.define(strategy, max, window);
+        APPS.forEach(app -> app.limiter().define(ONE.limiter().limit(limit)));
+        return limit;
+    }
+
+    private static int keepBusy(App app, String limit, int calls) {
+        assertThat(app.allowed(limit, "k", calls)).isEqualTo(calls);
+        return calls;
+    }
+
+    /** Calls until a thousand calls in a row have hardly needed Redis, and returns how many calls that took. */
+    private static long untilHolding(App app, String limit) {
+        DistributionSummary sent =
+                app.bean(MeterRegistry.class).get("limiter.redis.batch.size").summary();
+        for (long calls = 1000; ; calls += 1000) {
+            assertThat(calls).as("calls without prefetch").isLessThan(500_000);
+            double before = sent.totalAmount();
+            keepBusy(app, limit, 1000);
+            if (sent.totalAmount() - before < 20) {
+                return calls;
+            }
+        }
     }
 }

@@ -33,7 +33,6 @@ class ShareTest {
     private final Deadlines deadlines = new Deadlines(Duration.ofMinutes(1), threads.timer());
     private final List<OutagePolicy> instances = new ArrayList<>();
     private ActiveLimit limit;
-    private boolean prefetch;
 
     @AfterEach
     void stop() {
@@ -47,7 +46,6 @@ class ShareTest {
                 new Strategies(Map.of(strategy, new MemoryStore(now::get)), Map.of(), threads::newStrategyPool), true);
         limits.define(RateLimit.builder("l")
                 .strategy(strategy)
-                .prefetch(prefetch)
                 .max(max)
                 .window(Duration.ofMinutes(1))
                 .build());
@@ -70,7 +68,7 @@ class ShareTest {
             Permit permit = permit();
             instances.get(instance).repay(permit);
             permit.count = limit.strategy().acquire(permit.claim).join();
-            instances.get(instance).learn(permit, permit.allowed(), now.get());
+            instances.get(instance).learn(permit, permit.allowed());
             passed += permit.allowed() ? 1 : 0;
         }
         return passed;
@@ -124,16 +122,6 @@ class ShareTest {
                         .isTrue();
             }
         }
-    }
-
-    @Test
-    void callsThatComeTooFastToBeTakenInOneByOneStillCount() {
-        prefetch = true;
-        start("fixed-window", 1, 100);
-        shared(0, 10);
-        now.addAndGet(2000);
-        shared(0, 10);
-        assertThat(floodAll()).isEqualTo(80);
     }
 
     @Test
