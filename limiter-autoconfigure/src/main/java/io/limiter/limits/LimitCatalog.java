@@ -21,6 +21,7 @@ import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ObjectUtils;
 
@@ -33,6 +34,7 @@ public final class LimitCatalog {
     private final LimitRegistry limits;
     private Settings properties;
     private RequestAdapter requests = (limits, allBeansPresent) -> () -> {};
+    private volatile Map<String, ConfiguredLimit> onRequests = Map.of();
     private boolean complete;
 
     /** What was last made here. A limit is put in force only when that changes, so tuning from code survives. */
@@ -114,6 +116,16 @@ public final class LimitCatalog {
                 .toList();
     }
 
+    /** The paths of a limit that applies to requests, after the word "logins" for a login guard. Else empty. */
+    public List<String> pathsOf(String name) {
+        ConfiguredLimit settings = onRequests.get(name);
+        if (settings == null) {
+            return List.of();
+        }
+        return Stream.concat(settings.logins() ? Stream.of("logins") : Stream.empty(), settings.paths().stream())
+                .toList();
+    }
+
     private void apply(Settings next) {
         try {
             strategies.resolve(next.strategy());
@@ -122,7 +134,7 @@ public final class LimitCatalog {
         }
         Set<String> names = new TreeSet<>(declared.keySet());
         Map<String, ConfiguredLimit> configured = new HashMap<>();
-        Map<String, ConfiguredLimit> onRequests = new TreeMap<>();
+        Map<String, ConfiguredLimit> nextOnRequests = new TreeMap<>();
         Map<String, List<String>> annotated = annotatedByRelaxedName();
         next.limits().forEach((name, settings) -> {
             configured.put(Names.relaxed(name), settings);
@@ -132,7 +144,7 @@ public final class LimitCatalog {
                 names.add(known);
             }
             if (settings.appliesToRequests()) {
-                onRequests.put(known, settings);
+                nextOnRequests.put(known, settings);
             }
         });
         List<ActiveLimit> changed = names.stream()
@@ -141,13 +153,14 @@ public final class LimitCatalog {
                 .toList();
         Set<String> removed = new HashSet<>(made.keySet());
         removed.removeAll(names);
-        Runnable switchRequests = complete ? requests.prepare(onRequests, next.allBeansPresent()) : () -> {};
+        Runnable switchRequests = complete ? requests.prepare(nextOnRequests, next.allBeansPresent()) : () -> {};
         // In this order, a request never asks for a limit that is not yet there.
         limits.replace(changed, Set.of());
         switchRequests.run();
         limits.replace(List.of(), removed);
         made.keySet().removeAll(removed);
         changed.forEach(limit -> made.put(limit.settings().name(), limit));
+        onRequests = nextOnRequests;
         properties = next;
     }
 

@@ -2,6 +2,7 @@ package io.limiter.web.paths;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.limits.LimitCatalog;
 import io.limiter.support.Tests;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -120,6 +121,12 @@ abstract class PathLimitContract extends LoginContract {
     void anExemptClientPassesAndIsNotCounted() {
         assertThat(app.statuses(4, "/api/a", FROM, "198.51.100.9")).containsOnly(200);
         assertThat(app.limiter().peek("api", "198.51.100.9").remaining()).isEqualTo(2);
+    }
+
+    @Test
+    void theCatalogTellsWhereALimitApplies() {
+        assertThat(Stream.of("annotated-too", "admin-login", "absent").map(app.bean(LimitCatalog.class)::pathsOf))
+                .containsExactly(List.of("/both/**"), List.of("logins", "/secure/admin"), List.of());
     }
 
     @Test
