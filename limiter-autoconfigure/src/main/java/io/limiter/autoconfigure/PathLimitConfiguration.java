@@ -102,7 +102,7 @@ class PathLimitConfiguration {
                     SingletonSupplier.of(() -> context.getBean(PathLimits.class)),
                     SingletonSupplier.of(() -> context.getBean(ServletWeb.class))));
             filter.setOrder(order);
-            filter.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.FORWARD);
+            filter.setDispatcherTypes(DispatcherType.REQUEST, DispatcherType.FORWARD, DispatcherType.ASYNC);
             return filter;
         }
 

@@ -8,8 +8,7 @@ import io.limiter.web.LimitedRequest;
 import io.limiter.web.PathLimits;
 import io.limiter.web.PathLimits.Stage;
 import io.limiter.web.RequestLine;
-import jakarta.servlet.AsyncEvent;
-import jakarta.servlet.AsyncListener;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.RequestDispatcher;
@@ -19,9 +18,7 @@ import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
-import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 import org.springframework.web.cors.CorsUtils;
@@ -62,6 +59,10 @@ public final class PathLimitFilter implements Filter {
     @Override
     public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
             throws IOException, ServletException {
+        if (request.getDispatcherType() == DispatcherType.ASYNC) {
+            ResponseEnd.resume(request, response, chain);
+            return;
+        }
         PathLimits inForce = limits.get();
         // An error page may forward to its view.
         if (inForce.uses(stage)
@@ -85,7 +86,7 @@ public final class PathLimitFilter implements Filter {
         if (refusal != null) {
             web.get().refuse(request, response, refusal);
         } else if (acquisition.awaitsOutcome()) {
-            new Completion(acquisition, response).serve(request, chain);
+            ResponseEnd.serve(acquisition, request, response, chain);
         } else {
             chain.doFilter(request, response);
         }
@@ -95,60 +96,5 @@ public final class PathLimitFilter implements Filter {
         boolean first = request.getAttribute(attribute) == null;
         request.setAttribute(attribute, true);
         return first;
-    }
-
-    /** Closes an acquisition when its response has really ended, which for an asynchronous one is after the chain. */
-    private static final class Completion implements AsyncListener {
-
-        private final DefaultAcquisition acquisition;
-        private final HttpServletResponse response;
-        private volatile @Nullable Throwable failure;
-
-        Completion(DefaultAcquisition acquisition, HttpServletResponse response) {
-            this.acquisition = acquisition;
-            this.response = response;
-        }
-
-        void serve(HttpServletRequest request, FilterChain chain) throws IOException, ServletException {
-            boolean endsLater = false;
-            try {
-                chain.doFilter(request, new EndingResponse(response, this::end));
-                if (request.isAsyncStarted()) {
-                    request.getAsyncContext().addListener(this);
-                    endsLater = true;
-                }
-            } catch (Throwable thrown) {
-                failure = thrown;
-                throw thrown;
-            } finally {
-                if (!endsLater) {
-                    end();
-                }
-            }
-        }
-
-        @Override
-        public void onComplete(AsyncEvent event) {
-            end();
-        }
-
-        @Override
-        public void onTimeout(AsyncEvent event) {
-            failure = new CancellationException();
-        }
-
-        @Override
-        public void onError(AsyncEvent event) {
-            failure = event.getThrowable() instanceof IOException ? new CancellationException() : event.getThrowable();
-        }
-
-        @Override
-        public void onStartAsync(AsyncEvent event) {
-            event.getAsyncContext().addListener(this);
-        }
-
-        private void end() {
-            LimitedRequest.conclude(acquisition, response.getStatus(), failure).close();
-        }
     }
 }

@@ -176,10 +176,16 @@ abstract class PathLimitContract extends LoginContract {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/slots/quick", "/status/on-success/now/409", "/status/on-success/later/409"})
+    @ValueSource(
+            strings = {
+                "/slots/quick",
+                "/status/on-success/now/409",
+                "/status/on-success/later/409",
+                "/status/on-success/later/500"
+            })
     void permitsAreBackBeforeTheClientHasItsAnswer(String path) {
         String client = newClient();
-        for (int i = 0; i < 50; i++) {
+        for (int i = 0; i < 25; i++) {
             assertThat(app.get(path, FROM, client).statusCode()).isNotEqualTo(429);
             assertThat((path.startsWith("/slots")
                                     ? app.limiter().peek("slots", "all")

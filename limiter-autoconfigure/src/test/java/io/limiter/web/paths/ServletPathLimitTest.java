@@ -28,6 +28,7 @@ import org.springframework.security.web.firewall.FirewalledRequest;
 import org.springframework.security.web.firewall.HttpFirewall;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.servlet.config.annotation.EnableWebMvc;
 
 class ServletPathLimitTest extends PathLimitContract {
@@ -77,6 +78,11 @@ class ServletPathLimitTest extends PathLimitContract {
         String forward() {
             return "forward:/api/new";
         }
+
+        @GetMapping("/status/on-success/timeout")
+        DeferredResult<String> timeout() {
+            return new DeferredResult<>(50L);
+        }
     }
 
     @EnableWebMvc
@@ -91,6 +97,12 @@ class ServletPathLimitTest extends PathLimitContract {
     @ValueSource(strings = {"/api/old", "/old"})
     void aForwardedRequestCountsOnce(String path) {
         assertThat(statuses(path, path, path)).containsExactly(200, 200, 429);
+    }
+
+    @Test
+    void aRequestThatTimesOutStaysCharged() {
+        assertThat(statuses("/status/on-success/timeout", "/status/on-success/now/200"))
+                .containsExactly(503, 429);
     }
 
     @Test
