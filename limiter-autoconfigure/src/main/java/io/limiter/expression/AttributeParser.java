@@ -5,6 +5,8 @@ import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -30,6 +32,7 @@ import org.springframework.expression.spel.standard.SpelExpressionParser;
 public final class AttributeParser {
 
     private static final SpelExpressionParser PARSER = new SpelExpressionParser();
+    private static final Pattern LOOKUP = Pattern.compile("#(headers|params)\\['([^']*)']");
 
     /** How other limiters spell a key for each caller, in lower case and without punctuation, and how this one does. */
     private static final Map<Pattern, String> FOREIGN_KEYS = Map.of(
@@ -93,11 +96,7 @@ public final class AttributeParser {
         try {
             SpelExpression expression = PARSER.parseRaw(text);
             check(expression.getAST(), attribute, subject, false);
-            // Most keys are one variable, and SpEL's bookkeeping for it is shared by all threads.
-            String name = expression.getAST().toStringAST().substring(1);
-            boolean bare = expression.getAST() instanceof VariableReference;
-            return new AttributeExpression(
-                    attribute, text, bare ? variables -> variables.lookupVariable(name) : expression::getValue);
+            return new AttributeExpression(attribute, text, evaluator(expression));
         } catch (ParseException | IllegalStateException | IllegalArgumentException e) {
             if (e instanceof InvalidLimitException mistake) {
                 throw mistake;
@@ -106,6 +105,23 @@ public final class AttributeParser {
                     subject + " is not a valid expression: " + e.getMessage(),
                     "Write plain SpEL, such as #userId or {#item, #principalName}, with no #{...} or ${...} around it.");
         }
+    }
+
+    // Most keys are one variable or one header. SpEL's bookkeeping for those is slow, and shared by all threads.
+    private static Function<Variables, @Nullable Object> evaluator(SpelExpression expression) {
+        if (expression.getAST() instanceof VariableReference variable) {
+            String name = variable.toStringAST().substring(1);
+            return variables -> variables.lookupVariable(name);
+        }
+        Matcher lookup = LOOKUP.matcher(expression.getExpressionString());
+        if (!lookup.matches()) {
+            return expression::getValue;
+        }
+        String map = lookup.group(1);
+        String entry = lookup.group(2);
+        return variables -> variables.lookupVariable(map) instanceof Map<?, ?> entries
+                ? entries.get(entry)
+                : expression.getValue(variables);
     }
 
     /** {@code hasSubject}: whether a bare name here refers to something, as it does after a dot. */
