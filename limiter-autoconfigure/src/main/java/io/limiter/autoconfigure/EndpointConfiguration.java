@@ -61,7 +61,7 @@ class EndpointConfiguration {
             return new LimitListing(
                     limits,
                     enforcer,
-                    catalog::methodsOf,
+                    catalog,
                     traffic,
                     () -> Map.of(
                             "type",

@@ -3,12 +3,11 @@ package io.limiter.observe;
 import io.limiter.RateLimit;
 import io.limiter.engine.Enforcer;
 import io.limiter.limits.ActiveLimit;
+import io.limiter.limits.LimitCatalog;
 import io.limiter.limits.LimitRegistry;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Describes every limit with its settings, and the store that counts them. */
@@ -16,7 +15,7 @@ public final class LimitListing {
 
     private final LimitRegistry limits;
     private final Enforcer enforcer;
-    private final Function<String, List<String>> methodsOf;
+    private final LimitCatalog catalog;
     private final RecentTraffic traffic;
     private final Supplier<Map<String, Object>> store;
 
@@ -24,12 +23,12 @@ public final class LimitListing {
     public LimitListing(
             LimitRegistry limits,
             Enforcer enforcer,
-            Function<String, List<String>> methodsOf,
+            LimitCatalog catalog,
             RecentTraffic traffic,
             Supplier<Map<String, Object>> store) {
         this.limits = limits;
         this.enforcer = enforcer;
-        this.methodsOf = methodsOf;
+        this.catalog = catalog;
         this.traffic = traffic;
         this.store = store;
     }
@@ -63,7 +62,8 @@ public final class LimitListing {
         settings.put("headers", limit.headers());
         settings.put("outbound", limit.outbound());
         settings.put("enabled", active.isActive());
-        settings.put("methods", methodsOf.apply(limit.name()));
+        settings.put("methods", catalog.methodsOf(limit.name()));
+        settings.put("paths", catalog.pathsOf(limit.name()));
         settings.put("overrides", limits.overrides().of(limit.name()).count());
         if (withTraffic) {
             settings.put("traffic", traffic.of(limit.name()));

@@ -202,7 +202,8 @@ abstract class EndpointContract {
     }
 
     @Test
-    void aBanHoldsOnAPathLimit() {
+    void aPathLimitIsListedWithItsPathsAndObeysABan() {
+        assertThat(app.get(ROOT).body()).contains("\"paths\":[\"/files/**\"]");
         post(app, "files", "{'key': '203.0.113.7', 'max': 0, 'duration': '1h'}");
         assertThat(app.statuses(1, "/files/a", "X-Forwarded-For", "203.0.113.7"))
                 .containsExactly(429);
