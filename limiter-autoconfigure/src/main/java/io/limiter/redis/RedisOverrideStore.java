@@ -85,8 +85,7 @@ public final class RedisOverrideStore implements OverrideStore {
 
     /** Brings the table up to date, and blocks meanwhile. If Redis does not answer, the table stays as it is. */
     public void poll() {
-        // A JVM that is starting may be too slow for the timeout, and must not serve calls without the overrides for
-        // that.
+        // A JVM that is starting may be too slow for the timeout, but must have the overrides for its first call.
         int tries = polls == 0 ? TRIES_AT_STARTUP : 1;
         while (tries > 0 && !synchronize(false) && !store.isBreakerOpen()) {
             tries--;
