@@ -78,9 +78,9 @@ class HttpApp {
         return none(user);
     }
 
-    @GetMapping("/ours/prefetch")
-    @RateLimited(name = "prefetch", key = "#user", max = 1_000_000_000, window = "30d")
-    String prefetch(@RequestParam String user) {
+    @GetMapping("/ours/no-prefetch")
+    @RateLimited(name = "no-prefetch", key = "#user", max = 1_000_000_000, window = "30d")
+    String noPrefetch(@RequestParam String user) {
         return none(user);
     }
 

@@ -48,7 +48,7 @@ record HttpSetup(String title, String javaHome, List<String> arguments, List<Cas
     static Map<String, List<HttpSetup>> races() {
         Map<String, List<HttpSetup>> races = new LinkedHashMap<>();
         List<Case> mvc = new ArrayList<>(cases("/none", "/ours"));
-        mvc.add(new Case(Load.HOT.title() + ", `prefetch`", "/ours/prefetch", 1));
+        mvc.add(new Case(Load.HOT.title() + ", `prefetch: false`", "/ours/no-prefetch", 1));
         mvc.add(new Case("No limit, but a sleep of 0.5 ms", "/none/sleep", Load.MANY.keys()));
         races.put("mvc", List.of(new HttpSetup("MVC, annotation", JAVA, List.of(NO_PEER), mvc)));
         races.put(
