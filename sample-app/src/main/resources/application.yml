@@ -27,6 +27,12 @@ limiter:
       key: "#username"
       max: 50
       window: 1h
+    chat-requests:
+      plans:
+        pro: 300
+    chat-tokens:
+      plans:
+        pro: 20000
     sms-minute:
       headers: false
     sms-day:
