@@ -1,5 +1,6 @@
--- Runs the file `script` as a server would. The keys are this program's arguments, ARGV[1] is the file `argument`, and
--- the result goes into the file `reply`. Standard input and output are a connection to Redis.
+-- Runs the file `script` as a server would. The keys are this program's arguments, ARGV is in the files `1`, `2` and
+-- so on, and the result goes into the file `reply`, a line for each element of a list.
+-- Standard input and output are a connection to Redis.
 local function read_reply()
   local kind, text = io.read('l'):match('^(.)(.*)\r$')
   if kind == '-' then
@@ -23,7 +24,7 @@ redis = {}
 function redis.pcall(...)
   io.write('*', select('#', ...), '\r\n')
   for _, word in ipairs { ... } do
-    io.write('$', #word, '\r\n', word, '\r\n')
+    io.write('$', #tostring(word), '\r\n', word, '\r\n')
   end
   io.flush()
   return read_reply()
@@ -35,5 +36,9 @@ function redis.call(...)
   return reply
 end
 
-KEYS, ARGV, struct, unpack = { ... }, { io.open('argument', 'rb'):read('a') }, string, table.unpack
-assert(io.open('reply', 'wb'):write(dofile('script')):close())
+KEYS, ARGV, struct, unpack = { ... }, {}, string, table.unpack
+while io.open(#ARGV + 1) do
+  ARGV[#ARGV + 1] = io.open(#ARGV + 1, 'rb'):read('a')
+end
+local result = dofile('script') or ''
+assert(io.open('reply', 'wb'):write(type(result) == 'table' and table.concat(result, '\n') or result):close())
