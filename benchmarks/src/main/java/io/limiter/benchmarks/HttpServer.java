@@ -19,7 +19,9 @@ record HttpServer(Process process, int port) implements AutoCloseable {
         int port = Programs.freePort();
         List<String> arguments = new ArrayList<>(Ours.arguments(redis));
         arguments.addAll(List.of(
-                "--server.port=" + port, "--server.address=" + Redis.HOST, "--limiter.limits.no-prefetch.prefetch=false"));
+                "--server.port=" + port,
+                "--server.address=" + Redis.HOST,
+                "--limiter.limits.no-prefetch.prefetch=false"));
         arguments.addAll(more);
         Process process = Programs.background(Programs.java(javaHome, HttpApp.class, arguments));
         Programs.await(() -> Programs.isListening(port) || !process.isAlive());
