@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
+import io.limiter.support.OnNetty;
 import io.limiter.support.Tests;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -20,6 +21,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -28,11 +30,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.context.request.async.WebAsyncTask;
+import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
 import org.springframework.web.servlet.mvc.method.annotation.StreamingResponseBody;
 import reactor.core.Disposable;
@@ -152,7 +156,8 @@ class InProgressTest {
     @BeforeAll
     static void start() {
         mvc = App.with(Calls.class).full(WebApplicationType.SERVLET).start();
-        webFlux = App.with(Calls.class)
+        // On Tomcat, WebFlux may drop the next connection after a client has left a stream, with or without a limit.
+        webFlux = App.with(Calls.class, OnNetty.class)
                 .full(WebApplicationType.REACTIVE)
                 .set("spring.application.name=" + mvc.name())
                 .start();
@@ -290,8 +295,7 @@ class InProgressTest {
             Tests.until(next.started::isDone);
             assertThat(held()).isOne();
             if (fails) {
-                next.end.completeExceptionally(new org.springframework.web.server.ResponseStatusException(
-                        org.springframework.http.HttpStatus.BAD_GATEWAY));
+                next.end.completeExceptionally(new ResponseStatusException(HttpStatus.BAD_GATEWAY));
             } else {
                 next.end.complete("done");
             }
@@ -305,7 +309,7 @@ class InProgressTest {
     }
 
     private static void pause(int millis) {
-        java.util.concurrent.locks.LockSupport.parkNanos(millis * 1_000_000L);
+        LockSupport.parkNanos(millis * 1_000_000L);
     }
 
     private static final class Gauge {

@@ -8,12 +8,12 @@ import io.limiter.Decision;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
 import io.limiter.support.FaultProxy;
+import io.limiter.support.OnNetty;
 import io.limiter.support.SharedRedis;
 import io.limiter.support.Tests;
 import java.io.IOException;
 import java.net.Socket;
 import java.security.Principal;
-import java.time.Duration;
 import java.util.List;
 import java.util.Scanner;
 import java.util.concurrent.Callable;
@@ -27,11 +27,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.WebApplicationType;
-import org.springframework.boot.web.embedded.netty.NettyReactiveWebServerFactory;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.annotation.Order;
 import org.springframework.http.MediaType;
-import org.springframework.http.client.ReactorResourceFactory;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.reactive.function.server.RouterFunction;
@@ -42,24 +41,9 @@ import reactor.core.publisher.Mono;
 
 class WebFluxTest extends HttpContract {
 
+    @Import(OnNetty.class)
     static class Setup {
         final AtomicInteger arrived = new AtomicInteger();
-
-        /** With the global ones, closing one application would stop the server of another. */
-        @Bean
-        ReactorResourceFactory ownEventLoops() {
-            ReactorResourceFactory resources = new ReactorResourceFactory();
-            resources.setUseGlobalResources(false);
-            resources.setShutdownQuietPeriod(Duration.ZERO);
-            return resources;
-        }
-
-        @Bean
-        NettyReactiveWebServerFactory netty(ReactorResourceFactory resources) {
-            NettyReactiveWebServerFactory netty = new NettyReactiveWebServerFactory();
-            netty.setResourceFactory(resources);
-            return netty;
-        }
 
         @Bean
         @Order(0)

@@ -3,18 +3,16 @@ package io.limiter.web.paths;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.support.App;
-import java.time.Duration;
+import io.limiter.support.OnNetty;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.WebApplicationType;
-import org.springframework.boot.web.embedded.netty.NettyReactiveWebServerFactory;
 import org.springframework.cloud.context.environment.EnvironmentChangeEvent;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.env.MapPropertySource;
-import org.springframework.http.client.ReactorResourceFactory;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.web.reactive.EnableWebFluxSecurity;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
@@ -24,24 +22,6 @@ import org.springframework.security.web.server.firewall.ServerWebExchangeFirewal
 import reactor.core.publisher.Mono;
 
 class ReactivePathLimitTest extends PathLimitContract {
-
-    /** With the global event loops, closing one application would stop the server of another. */
-    static class Netty {
-        @Bean
-        ReactorResourceFactory ownEventLoops() {
-            ReactorResourceFactory resources = new ReactorResourceFactory();
-            resources.setUseGlobalResources(false);
-            resources.setShutdownQuietPeriod(Duration.ZERO);
-            return resources;
-        }
-
-        @Bean
-        NettyReactiveWebServerFactory netty(ReactorResourceFactory resources) {
-            NettyReactiveWebServerFactory netty = new NettyReactiveWebServerFactory();
-            netty.setResourceFactory(resources);
-            return netty;
-        }
-    }
 
     @EnableWebFluxSecurity
     static class DefaultSecurity {
@@ -73,13 +53,13 @@ class ReactivePathLimitTest extends PathLimitContract {
 
     @Override
     App.Builder application() {
-        return App.with(Netty.class, DefaultSecurity.class, Chain.class).full(WebApplicationType.REACTIVE);
+        return App.with(OnNetty.class, DefaultSecurity.class, Chain.class).full(WebApplicationType.REACTIVE);
     }
 
     @Test
     void theDefaultChainIsGuardedAlsoFromARefreshOn() {
         Map<String, Object> added = new ConcurrentHashMap<>();
-        try (App other = App.with(Netty.class, DefaultSecurity.class, Accounts.class)
+        try (App other = App.with(OnNetty.class, DefaultSecurity.class, Accounts.class)
                 .full(WebApplicationType.REACTIVE)
                 .source(new MapPropertySource("added", added))
                 .start()) {
