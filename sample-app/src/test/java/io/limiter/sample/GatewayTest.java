@@ -19,7 +19,6 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.boot.SpringApplication;
 import org.springframework.context.ConfigurableApplicationContext;
 
 /** The gateway recipe over HTTP, on two instances. Tenants are told apart by their addresses. */
@@ -34,12 +33,13 @@ class GatewayTest {
 
     @BeforeAll
     static void start() {
-        fast = run("--sample.model.pause=0ms");
-        slow = run(
-                "--sample.model.pause=200ms",
-                "--spring.data.redis.host=127.0.0.1",
-                "--spring.data.redis.port="
-                        + fast.getBean(LocalRedis.class).getStandalone().getPort());
+        List<String> settings = List.of(
+                "--limiter.limits.chat-requests.window=1h",
+                "--limiter.limits.chat-tokens.window=1h",
+                "--limiter.limits.provider-tokens.window=1h",
+                "--limiter.limits.provider-tokens.max=2000");
+        fast = Instances.first(settings, "--sample.model.pause=0ms");
+        slow = Instances.beside(fast, settings, "--sample.model.pause=200ms");
         limiter = fast.getBean(RateLimiter.class);
     }
 
@@ -52,22 +52,6 @@ class GatewayTest {
     @BeforeEach
     void restoreTheProvidersQuota() {
         limiter.reset("provider-tokens", "");
-    }
-
-    private static ConfigurableApplicationContext run(String... more) {
-        Stream<String> usual = Stream.of(
-                "--server.port=0",
-                "--server.shutdown=immediate",
-                "--limiter.timeout=20s",
-                "--limiter.trusted-proxies=127.0.0.1",
-                "--limiter.limits.chat-requests.window=1h",
-                "--limiter.limits.chat-tokens.window=1h",
-                "--limiter.limits.provider-tokens.window=1h",
-                "--limiter.limits.provider-tokens.max=2000",
-                "--logging.level.root=warn",
-                "--spring.main.banner-mode=off");
-        return SpringApplication.run(
-                SampleApplication.class, Stream.concat(usual, Stream.of(more)).toArray(String[]::new));
     }
 
     private static <T> HttpResponse<T> chat(

@@ -14,11 +14,9 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.springframework.boot.SpringApplication;
 import org.springframework.context.ConfigurableApplicationContext;
 
 /** The recipes over HTTP, on two instances that share the Redis that the first one starts. */
@@ -30,35 +28,15 @@ class RecipesTest {
 
     @BeforeAll
     static void start() {
-        INSTANCES.add(run());
-        INSTANCES.add(run(
-                "--spring.data.redis.host=127.0.0.1",
-                "--spring.data.redis.port="
-                        + INSTANCES
-                                .get(0)
-                                .getBean(LocalRedis.class)
-                                .getStandalone()
-                                .getPort()));
+        List<String> settings = List.of("--limiter.limits.search.window=1d", "--limiter.limits.hello.window=1h");
+        INSTANCES.add(Instances.first(settings));
+        INSTANCES.add(Instances.beside(INSTANCES.get(0), settings));
     }
 
     @AfterAll
     static void stop() {
         INSTANCES.get(1).close();
         INSTANCES.get(0).close();
-    }
-
-    private static ConfigurableApplicationContext run(String... more) {
-        Stream<String> usual = Stream.of(
-                "--server.port=0",
-                "--server.shutdown=immediate",
-                "--limiter.timeout=20s",
-                "--limiter.trusted-proxies=127.0.0.1",
-                "--limiter.limits.search.window=1d",
-                "--limiter.limits.hello.window=1h",
-                "--logging.level.root=warn",
-                "--spring.main.banner-mode=off");
-        return SpringApplication.run(
-                SampleApplication.class, Stream.concat(usual, Stream.of(more)).toArray(String[]::new));
     }
 
     private static CompletableFuture<HttpResponse<String>> send(
