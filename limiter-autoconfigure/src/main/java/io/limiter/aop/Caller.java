@@ -25,6 +25,7 @@ enum Caller {
             "org.springframework.kafka.listener.GenericMessageListener",
             "org.springframework.amqp.rabbit.annotation.RabbitListener",
             "org.springframework.amqp.rabbit.annotation.RabbitHandler",
+            "org.springframework.amqp.rabbit.listener.api.ChannelAwareMessageListener",
             "org.springframework.amqp.core.MessageListener"),
 
     SCHEDULER("org.springframework.scheduling.annotation.Scheduled"),

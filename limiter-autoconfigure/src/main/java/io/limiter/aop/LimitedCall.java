@@ -149,6 +149,12 @@ final class LimitedCall {
         return substitute.get();
     }
 
+    /** What the call asks now. While it waited, its plan or its quota may have changed. */
+    List<PermitRequest> evaluateAgain() {
+        Arrays.fill(asked, null);
+        return evaluate(request);
+    }
+
     LimitOperation operationOf(Permit permit) {
         return method.operations()
                 .get(asked.length == 1 ? 0 : Arrays.asList(asked).indexOf(permit.request()));

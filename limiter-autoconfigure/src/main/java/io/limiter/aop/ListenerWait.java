@@ -32,8 +32,8 @@ final class ListenerWait {
     static DefaultAcquisition acquire(LimitedCall call, List<PermitRequest> requests) {
         Enforcer enforcer = call.context().enforcer();
         boolean last = false;
-        while (true) {
-            DefaultAcquisition acquisition = enforcer.acquire(requests, never -> {});
+        for (List<PermitRequest> asked = requests; ; asked = call.evaluateAgain()) {
+            DefaultAcquisition acquisition = enforcer.acquire(asked, never -> {});
             if (acquisition.allowed() || !waitsFor(call, acquisition)) {
                 return acquisition;
             }

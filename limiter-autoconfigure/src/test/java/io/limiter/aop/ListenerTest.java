@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.limiter.DecisionListener;
 import io.limiter.InMemoryCounters;
 import io.limiter.RateLimitExceededException;
+import io.limiter.RateLimitOverrides;
 import io.limiter.RateLimited;
 import io.limiter.support.App;
 import io.limiter.support.RedisProcess;
@@ -95,6 +96,21 @@ class ListenerTest {
         }
     }
 
+    static class Tenants {
+        private static final AtomicInteger QUOTA = new AtomicInteger();
+
+        @JmsListener(destination = "${queue}")
+        @RateLimited(name = "tenants", key = "#text", max = 2, window = "1h", maxFrom = "@quota.get()")
+        public void on(String text) {
+            HANDLED.add(text);
+        }
+
+        @Bean
+        static AtomicInteger quota() {
+            return QUOTA;
+        }
+    }
+
     static class Parked {
         @JmsListener(destination = "${queue}")
         @RateLimited(max = 2, window = "1h", fallback = "park")
@@ -172,6 +188,35 @@ class ListenerTest {
                     .define(app.limiter().limit("orders").toBuilder().max(9).build());
             Tests.until(() -> HANDLED.size() == 5);
         }
+        assertThat(ERRORS).isEmpty();
+    }
+
+    @Test
+    void aQuotaOfZeroHoldsTheMessageUntilItIsRaised() {
+        Tenants.QUOTA.set(0);
+        send(MESSAGES);
+        try (App app = listening(Tenants.class).start()) {
+            Tests.until(() -> CONSUMERS.stream().anyMatch(consumer -> isIn(consumer, "pause")));
+            Tenants.QUOTA.set(1);
+            Tests.until(() -> HANDLED.size() == 5);
+        }
+        assertThat(ERRORS).isEmpty();
+    }
+
+    @Test
+    void aBanHoldsTheMessageUntilItIsLiftedOrEnds() {
+        Tenants.QUOTA.set(1);
+        try (App app = listening(Tenants.class).start()) {
+            RateLimitOverrides overrides = app.bean(RateLimitOverrides.class);
+            overrides.set("tenants", "3", 0, Duration.ofDays(7));
+            send(MESSAGES);
+            Tests.until(() -> HANDLED.size() == 2 && CONSUMERS.stream().anyMatch(ListenerTest::isHeld));
+            overrides.set("tenants", "4", 0, Duration.ofSeconds(2));
+            assertThat(HANDLED).hasSize(2);
+            overrides.remove("tenants", "3");
+            Tests.until(() -> HANDLED.size() == 5);
+        }
+        assertThat(HANDLED).isEqualTo(MESSAGES);
         assertThat(ERRORS).isEmpty();
     }
 
@@ -309,7 +354,12 @@ class ListenerTest {
     }
 
     private static boolean isHeld(Thread consumer) {
+        return isIn(consumer, "acquire");
+    }
+
+    private static boolean isIn(Thread consumer, String method) {
         return Arrays.stream(consumer.getStackTrace())
-                .anyMatch(frame -> frame.getClassName().equals(ListenerWait.class.getName()));
+                .anyMatch(frame -> frame.getClassName().equals(ListenerWait.class.getName())
+                        && frame.getMethodName().equals(method));
     }
 }
