@@ -15,8 +15,9 @@ import org.springframework.util.ClassUtils;
  * @param method the method that runs
  * @param source the method that carries the annotation, whose parameter names its author saw
  * @param position its place among the method's limits, from 1
+ * @param onType whether it is written on a type
  */
-record Annotated(RateLimited annotation, Class<?> type, Method method, Method source, int position) {
+record Annotated(RateLimited annotation, Class<?> type, Method method, Method source, int position, boolean onType) {
 
     boolean hasLiteralKey() {
         return LimitExpressions.isLiteral(annotation.key());

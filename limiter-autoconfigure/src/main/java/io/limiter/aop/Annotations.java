@@ -64,10 +64,10 @@ final class Annotations {
             }
         }
         Map<Method, List<Annotated>> found = new LinkedHashMap<>();
-        sources.forEach((method, source) -> add(found, on(source), type, method, source));
+        sources.forEach((method, source) -> add(found, on(source), type, method, source, false));
         if (!onType.isEmpty()) {
             for (Method method : coveredByType(type, hierarchy, onType, found)) {
-                add(found, onType, type, method, method);
+                add(found, onType, type, method, method, true);
             }
         }
         if (!found.isEmpty()) {
@@ -83,12 +83,13 @@ final class Annotations {
             List<RateLimited> annotations,
             Class<?> type,
             Method method,
-            Method source) {
+            Method source,
+            boolean onType) {
         Placement.checkIntercepted(type, method);
         List<Annotated> limits = found.computeIfAbsent(method, key -> new ArrayList<>());
         for (RateLimited annotation : annotations) {
             if (limits.stream().noneMatch(limit -> limit.annotation().equals(annotation))) {
-                limits.add(new Annotated(annotation, type, method, source, limits.size() + 1));
+                limits.add(new Annotated(annotation, type, method, source, limits.size() + 1, onType));
             }
         }
         if (limits.size() > MOST_STACKED) {

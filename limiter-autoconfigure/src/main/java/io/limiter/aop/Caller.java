@@ -57,6 +57,10 @@ enum Caller {
         return callers;
     }
 
+    static boolean isOnlyScheduled(Class<?> type, Method method) {
+        return of(type, method).equals(EnumSet.of(SCHEDULER));
+    }
+
     /** The names of a method's annotations, also inherited and composed ones, and of the interfaces that declare it. */
     static Set<String> marksOf(Class<?> type, Method method) {
         Set<String> marks = new HashSet<>();

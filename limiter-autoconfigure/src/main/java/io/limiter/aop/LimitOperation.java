@@ -14,9 +14,13 @@ import org.springframework.core.DefaultParameterNameDiscoverer;
 import org.springframework.core.ParameterNameDiscoverer;
 import org.springframework.expression.EvaluationContext;
 
-/** One annotation, ready to run: what it asks of its limit, and how it answers a refusal. */
+/**
+ * One annotation, ready to run: what it asks of its limit, and how it answers a refusal.
+ *
+ * @param skipsScheduledRuns whether it is a type's limit that needs a request
+ */
 record LimitOperation(
-        LimitExpressions expressions, @Nullable Fallback fallback, String message) {
+        LimitExpressions expressions, @Nullable Fallback fallback, String message, boolean skipsScheduledRuns) {
 
     private static final ParameterNameDiscoverer NAMES = new DefaultParameterNameDiscoverer();
 
@@ -45,9 +49,12 @@ record LimitOperation(
                 annotation.failureIf(),
                 annotation.maxFrom(),
                 annotation.actualCost());
+        LimitExpressions expressions =
+                new LimitExpressions(name, source, new AttributeParser(parameters, namesMissing, beans), shared);
         return new LimitOperation(
-                new LimitExpressions(name, source, new AttributeParser(parameters, namesMissing, beans), shared),
+                expressions,
                 Fallback.of(limit),
-                message.isEmpty() ? DefaultAcquisition.REFUSED : message);
+                message.isEmpty() ? DefaultAcquisition.REFUSED : message,
+                limit.onType() && !expressions.requestVariables().isEmpty());
     }
 }

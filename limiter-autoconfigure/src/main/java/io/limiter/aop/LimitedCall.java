@@ -219,6 +219,9 @@ final class LimitedCall {
         if (request != null && !limit.outbound() && (request.isExempt() || request.isCounted(limit.name()))) {
             return null;
         }
+        if (operation.skipsScheduledRuns() && isCalledBy(Caller.SCHEDULER)) {
+            return null;
+        }
         PermitRequest permits = operation.expressions().evaluate(arguments(), request);
         if (permits == null || Forwards.isCharged(this, permits)) {
             return null;

@@ -155,16 +155,27 @@ public final class LimitedMethods {
 
     private void checkHasRequest(Annotated limit, String variable) {
         Set<Caller> callers = Caller.of(limit.type(), limit.method());
-        if (!callers.isEmpty() && !callers.contains(Caller.HANDLER_MAPPING)) {
+        if (!callers.isEmpty() && !callers.contains(Caller.HANDLER_MAPPING) && !isJobBesideClients(limit)) {
             throw new InvalidLimitException(
                     "#" + variable
                             + " needs an HTTP request, and this method is called without one. It would always be null.",
-                    "Use a parameter of the method, as in key = \"#principal.name\" with a Principal parameter.");
+                    "Use a parameter of the method, as in key = \"#principal.name\" with a Principal parameter."
+                            + (limit.onType()
+                                    ? " Or move the limit from the class to the methods that serve requests."
+                                    : ""));
         }
         if (!ClassUtils.isPresent("org.springframework.web.method.HandlerMethod", beans.getBeanClassLoader())) {
             throw new InvalidLimitException(
                     "#" + variable + " needs a request, and there is no web stack.", "Take the value as a parameter.");
         }
+    }
+
+    // A type's limit is there for its other methods, and skips the job's runs.
+    private static boolean isJobBesideClients(Annotated limit) {
+        Class<?> type = limit.type();
+        return limit.onType()
+                && Caller.isOnlyScheduled(type, limit.method())
+                && !Annotations.of(type).keySet().stream().allMatch(method -> Caller.isOnlyScheduled(type, method));
     }
 
     private Declaration declaration(Annotated limit, String name) {

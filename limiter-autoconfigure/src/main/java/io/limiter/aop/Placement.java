@@ -43,7 +43,7 @@ final class Placement {
     /** Whether a limit on the type applies to this method. */
     static boolean servesClients(Class<?> type, Method method) {
         Set<String> marks = Caller.marksOf(type, method);
-        return isEntryPoint(type, method)
+        return (isEntryPoint(type, method) && !Caller.isOnlyScheduled(type, method))
                 || (Modifier.isPublic(method.getModifiers())
                         && !ReflectionUtils.isObjectMethod(method)
                         && Collections.disjoint(marks, LIFECYCLE)
@@ -71,7 +71,7 @@ final class Placement {
 
     /**
      * Throws for a method of a limited bean that would run on the proxy itself, where all fields are null. A helper of
-     * handlers often needs no field, so it may stay in a class that has none.
+     * handlers often needs no field, so it may stay in a class that has none. Spring's own only hands on to hooks.
      */
     static void checkSurvivesProxy(Class<?> type, Method method) {
         int barred = method.getModifiers() & (Modifier.PRIVATE | Modifier.FINAL);
@@ -82,7 +82,11 @@ final class Placement {
             return;
         }
         if (isEntryPoint(type, method)
-                || (!Collections.disjoint(Caller.marksOf(type, method), AROUND_HANDLERS) && hasFields(type))) {
+                || (!Collections.disjoint(Caller.marksOf(type, method), AROUND_HANDLERS)
+                        && !FRAMEWORK
+                                .matcher(method.getDeclaringClass().getName())
+                                .matches()
+                        && hasFields(type))) {
             throw new InvalidLimitException(
                             "The method is " + Modifier.toString(barred)
                                     + ", and its class has a limit. Spring would call"
@@ -106,6 +110,9 @@ final class Placement {
             throw new InvalidLimitException(
                     "@RateLimited on a @Bean method does not limit the bean that it makes.",
                     "Annotate the bean's own class or method. For routes, set limiter.limits.<name>.paths.");
+        }
+        if (isEntryPoint(type, method)) {
+            return;
         }
         if (!Collections.disjoint(marks, LIFECYCLE)) {
             throw new InvalidLimitException(

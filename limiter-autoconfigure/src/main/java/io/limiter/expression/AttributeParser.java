@@ -80,7 +80,8 @@ public final class AttributeParser {
             if (spelling.matcher(bare).matches()) {
                 throw new InvalidLimitException(
                         "The key \"" + key + "\" is a literal, so all callers would share one counter.",
-                        "Write \"" + variable + "\" for a key per caller, or \"'" + key + "'\" for the literal.");
+                        "Write \"" + variable + "\" for a key per caller, or \"'" + key + "'\" for the literal."
+                                + " If the limit has no name, add name = \"" + key + "\" to keep its counter.");
             }
         });
         return new AttributeExpression("key", key, variables -> key);

@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.boot.WebApplicationType;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.map.repository.config.EnableMapRepositories;
@@ -26,10 +27,13 @@ import org.springframework.messaging.handler.annotation.MessageMapping;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.client.RestClient;
 import org.springframework.web.client.support.RestClientAdapter;
 import org.springframework.web.service.annotation.GetExchange;
 import org.springframework.web.service.invoker.HttpServiceProxyFactory;
+import org.springframework.web.servlet.mvc.method.annotation.ResponseEntityExceptionHandler;
 import org.springframework.web.socket.TextMessage;
 import org.springframework.web.socket.WebSocketMessage;
 import org.springframework.web.socket.WebSocketSession;
@@ -74,6 +78,13 @@ class MisplacedTest {
         public void call() {}
     }
 
+    @Says({"#clientIp needs an HTTP request", "from the class"})
+    @RateLimited(key = "#clientIp", max = 1, window = "1h")
+    static class OnlyJobs {
+        @Scheduled(fixedRate = 1000)
+        public void call() {}
+    }
+
     @Says({"\"ip\" is a literal", "#clientIp"})
     static class Ip {
         @RateLimited(key = "ip", max = 1, window = "1h")
@@ -86,7 +97,7 @@ class MisplacedTest {
         public void call() {}
     }
 
-    @Says({"\"user\" is a literal", "#principalName", "'user'"})
+    @Says({"\"user\" is a literal", "#principalName", "'user'", "name = \"user\""})
     static class User {
         @RateLimited(key = "user", max = 1, window = "1h")
         public void call() {}
@@ -188,6 +199,82 @@ class MisplacedTest {
                     () -> bean.chat(() -> "bob"),
                     bean::literal);
             assertThat(calls.stream().map(call -> Tests.passes(5, call))).containsOnly(2);
+        }
+    }
+
+    @RestController
+    @RateLimited(name = "shop", key = "#clientIp", max = 2, window = "1h")
+    static class WithJob {
+        @GetMapping("/shop")
+        void handle() {}
+
+        @Scheduled(fixedRate = 1000)
+        public int evict() {
+            return 1;
+        }
+    }
+
+    @Test
+    void aTypesLimitForEachClientSkipsItsScheduledRuns() {
+        try (App app = App.with(WithJob.class).full(WebApplicationType.SERVLET).start()) {
+            assertThat(Stream.generate(app.bean(WithJob.class)::evict).limit(5)).containsOnly(1);
+            assertThat(app.statuses(3, "/shop")).containsExactly(200, 200, 429);
+        }
+    }
+
+    @RateLimited(name = "shop", max = 0, window = "1h")
+    static class WithHousekeeping {
+        public void serve() {}
+
+        @Scheduled(fixedRate = 1000)
+        int evict() {
+            return 1;
+        }
+    }
+
+    @Test
+    void aTypesLimitSkipsAJobThatIsNotPublic() {
+        try (App app = App.with(WithHousekeeping.class).start()) {
+            assertThat(app.bean(WithHousekeeping.class).evict()).isOne();
+        }
+    }
+
+    static class Reloaded {
+        @PostConstruct
+        @Scheduled(fixedRate = 1000)
+        @RateLimited(max = 2, window = "1h")
+        public void onSchedule() {}
+
+        @PostConstruct
+        @GetMapping("/reload")
+        @RateLimited(max = 2, window = "1h")
+        public void onRequest() {}
+    }
+
+    @Test
+    void anInitializerThatIsAlsoAJobOrAHandlerIsLimitedAsThat() {
+        try (App app = App.with(Reloaded.class).start()) {
+            app.bean(Reloaded.class).onSchedule();
+            assertThat(app.limiter().peek("reloaded-on-schedule", "").remaining())
+                    .isOne();
+            assertThat(Tests.passes(5, app.bean(Reloaded.class)::onRequest)).isEqualTo(2);
+        }
+    }
+
+    @RestController
+    static class WithSpringsExceptionHandler extends ResponseEntityExceptionHandler {
+        @GetMapping("/item")
+        @RateLimited(max = 1, window = "1h")
+        public void item(@RequestParam int id) {}
+    }
+
+    @Test
+    void aFinalExceptionHandlerThatIsInheritedFromSpringMayStay() {
+        try (App app = App.with(WithSpringsExceptionHandler.class)
+                .full(WebApplicationType.SERVLET)
+                .start()) {
+            assertThat(app.get("/item").body()).contains("Required parameter 'id'");
+            assertThat(app.statuses(2, "/item?id=1")).containsExactly(200, 429);
         }
     }
 
