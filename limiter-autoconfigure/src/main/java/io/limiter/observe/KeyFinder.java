@@ -11,18 +11,22 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the key that an operator means. Text may be the key itself, an address in any spelling, or a stored form that
- * was copied from a listing. The first reading that is in use wins.
+ * Finds the key that an operator means. Text may be the key itself, its parts in brackets, an address in any spelling,
+ * or a stored form that was copied from a listing. The first reading that is in use wins.
  */
 final class KeyFinder {
 
     /** Text that is more likely the stored form of a long or many-part key than a key of its own. */
     private static final Pattern HASH_OR_LIST = Pattern.compile("#.*|([A-Z]\\w*)?\\(.*\\)");
+
+    /** Parts as an operator types them, with none of the escapes and marks of a stored form. */
+    private static final Pattern PARTS = Pattern.compile("\\((?=.*,)(?!.*'')([^()%!]+)\\)");
 
     private final LimitRegistry limits;
     private final RateLimiter limiter;
@@ -43,17 +47,19 @@ final class KeyFinder {
         if (key == null) {
             return storedKey == null ? null : new StoredKey(storedKey);
         }
-        Object asClientIp = addresses == null ? key : respell(key, addresses::keyOf);
-        Object asClientAddress = addresses == null ? key : respell(key, addresses::addressOf);
+        Object typed = inParts(key);
+        Object asClientIp = addresses == null ? typed : respell(typed, addresses::keyOf);
+        Object asClientAddress = addresses == null ? typed : respell(typed, addresses::addressOf);
         Object asStored = key instanceof String text && StoredKey.isValid(text) ? new StoredKey(text) : key;
-        List<StoredKey> readings = Stream.of(key, asClientAddress, asClientIp, asStored)
+        List<StoredKey> readings = Stream.of(key, typed, asClientAddress, asClientIp, asStored)
                 .map(KeyFinder::stored)
                 .distinct()
                 .toList();
         if (readings.size() == 1) {
             return readings.get(0);
         }
-        boolean looksStored = asStored instanceof StoredKey stored
+        boolean looksStored = !(typed instanceof List)
+                && asStored instanceof StoredKey stored
                 && HASH_OR_LIST.matcher(stored.text()).matches();
         return first(readings, reading -> limits.overrides().find(limit, reading.text()) != null)
                 .or(() -> first(readings, reading -> isCounted(limit, reading)))
@@ -68,6 +74,13 @@ final class KeyFinder {
 
     private static Optional<StoredKey> first(List<StoredKey> readings, Predicate<StoredKey> test) {
         return readings.stream().filter(test).findFirst();
+    }
+
+    private static Object inParts(Object key) {
+        Matcher parts = PARTS.matcher(key.toString());
+        return parts.matches()
+                ? Stream.of(parts.group(1).split(",", -1)).map(String::strip).toList()
+                : key;
     }
 
     private static Object respell(Object key, Function<String, @Nullable String> spelling) {

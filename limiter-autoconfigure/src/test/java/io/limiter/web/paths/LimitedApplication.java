@@ -116,6 +116,9 @@ abstract class LimitedApplication {
     void start() throws IOException {
         app = application()
                 .add(Api.class, Annotated.class, Accounts.class)
+                .set(
+                        "management.endpoints.web.exposure.include=ratelimits",
+                        "management.endpoint.ratelimits.access=unrestricted")
                 .source(new YamlPropertySourceLoader()
                         .load("limits", new ClassPathResource("path-limits.yml"))
                         .get(0))

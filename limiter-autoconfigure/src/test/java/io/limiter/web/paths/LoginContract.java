@@ -3,7 +3,9 @@ package io.limiter.web.paths;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.support.Tests;
+import java.net.URLEncoder;
 import java.net.http.HttpResponse;
+import java.nio.charset.StandardCharsets;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -87,5 +89,36 @@ abstract class LoginContract extends LimitedApplication {
                                 login("basic", "198.51.100.7", "fay", "guess").statusCode())
                         .limit(5))
                 .containsOnly(401);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "basic, ida, 203.0.113.7, 200",
+        "form, jon, 203.0.113.7, 302",
+        "basic, kim, 2001:DB8::1, 200",
+        "basic, lea+shop@example.com, 203.0.113.7, 200",
+        "basic, maximilian.mustermann@accounts.shop.example.com, 203.0.113.107, 200"
+    })
+    void aBanThroughTheEndpointRefusesTheRightPasswordUntilItIsRemoved(
+            String kind, String name, String client, int right) {
+        String key = "(" + name + "," + client + ")";
+        app.send(
+                "POST",
+                "/actuator/ratelimits/login",
+                "{\"key\": \"" + key + "\", \"max\": 0, \"duration\": \"1d\"}",
+                "Content-Type",
+                "application/json");
+
+        HttpResponse<String> banned = login(kind, client, name, PASSWORD);
+        assertThat(banned.statusCode()).isEqualTo(429);
+        assertThat(banned.headers().firstValueAsLong("Retry-After").orElseThrow())
+                .isBetween(86_000L, 86_401L);
+        assertThat(login(kind, newClient(), name, PASSWORD).statusCode()).isEqualTo(right);
+
+        app.send(
+                "DELETE",
+                "/actuator/ratelimits/login/overrides?key=" + URLEncoder.encode(key, StandardCharsets.UTF_8),
+                null);
+        assertThat(login(kind, client, name, PASSWORD).statusCode()).isEqualTo(right);
     }
 }
