@@ -118,11 +118,19 @@ public final class PathLimits implements LimitCatalog.RequestAdapter {
         return matches.isEmpty() ? null : new LimitedRequest(this, matches);
     }
 
-    /** The names of the path limits that such a request would meet. The path is without the context path. */
-    public List<String> limitsOf(String method, String path) {
-        return Stream.of(Stage.BEFORE_SECURITY, Stage.AFTER_SECURITY)
-                .flatMap(stage -> matches(stage, new RequestLine(method, path, "", null, false), any -> true).stream())
-                .map(match -> match.limit.name())
+    /** The names of the path limits on a template such as <code>/users/{id}</code>, which has no context path. */
+    public List<String> limitsOf(String method, String template) {
+        List<PathContainer> spellings = PathSpellings.of(template, "");
+        List<Route> candidates = new ArrayList<>();
+        Stream.of(Stage.BEFORE_SECURITY, Stage.AFTER_SECURITY)
+                .flatMap(stage -> Stream.ofNullable(inForce.routes.get(stage)))
+                .forEach(index -> spellings.forEach(path -> index.forEachCandidate(path, candidates::add)));
+        return candidates.stream()
+                .filter(route -> route.limit.selector().covers(method)
+                        && spellings.stream()
+                                .filter(PathSelector.forTemplates(route.pattern)::matches)
+                                .anyMatch(path -> !route.limit.selector().excludes(path)))
+                .map(route -> route.limit.name())
                 .distinct()
                 .toList();
     }

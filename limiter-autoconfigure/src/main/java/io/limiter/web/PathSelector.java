@@ -48,6 +48,13 @@ record PathSelector(List<PathPattern> paths, List<PathPattern> excluded, Set<Str
                 methods);
     }
 
+    /** The pattern, with each regular expression also matching a template's variable, such as <code>{id}</code>. */
+    static PathPattern forTemplates(PathPattern pattern) {
+        PathPatternParser parser = new PathPatternParser();
+        parser.setCaseSensitive(false);
+        return parser.parse(pattern.getPatternString().replaceAll("\\{[^:{}/]+:", "$0\\\\x7B.+\\\\x7D|"));
+    }
+
     /** The names that the patterns capture. */
     List<String> variables() {
         return paths.stream()

@@ -41,7 +41,7 @@ class OpenApiTest {
             return "ok";
         }
 
-        @GetMapping({"/free", "/users/{id}"})
+        @GetMapping({"/free", "/users/{id}", "/orders/{number}", "/orders/new"})
         String get() {
             return "ok";
         }
@@ -58,7 +58,7 @@ class OpenApiTest {
                 .set(
                         "springdoc.api-docs.enabled=true",
                         "limiter.limits.shadow.shadow=true",
-                        "limiter.limits.users.paths=/users/*",
+                        "limiter.limits.users.paths=/users/*,/orders/{id:[0-9]{1,9}}",
                         "limiter.limits.users.methods=GET",
                         "limiter.limits.users.max=1",
                         "limiter.limits.users.window=1h")
@@ -67,7 +67,10 @@ class OpenApiTest {
             DocumentContext api = JsonPath.parse(app.get("/v3/api-docs").body());
             Function<String, Set<String>> names =
                     path -> api.<Map<String, Object>>read("$.paths" + path).keySet();
-            for (String limited : List.of("['/limited'].get.responses", "['/users/{id}'].get.responses")) {
+            for (String limited : List.of(
+                    "['/limited'].get.responses",
+                    "['/users/{id}'].get.responses",
+                    "['/orders/{number}'].get.responses")) {
                 assertThat(names.apply(limited + ".429.headers"))
                         .containsOnly("Retry-After", "X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset");
                 assertThat(names.apply(limited + ".200.headers")).hasSize(3).doesNotContain("Retry-After");
@@ -78,7 +81,8 @@ class OpenApiTest {
             assertThat(api.<String>read("$.paths['/documented'].get.responses.429.description"))
                     .isEqualTo("Own words");
             assertThat(names.apply("['/documented'].get.responses.429.headers")).containsOnly("Retry-After");
-            for (String free : List.of("['/free'].get", "['/shadow'].get", "['/users/{id}'].post")) {
+            for (String free :
+                    List.of("['/free'].get", "['/shadow'].get", "['/users/{id}'].post", "['/orders/new'].get")) {
                 assertThat(names.apply(free + ".responses")).containsOnly("200");
             }
         }
