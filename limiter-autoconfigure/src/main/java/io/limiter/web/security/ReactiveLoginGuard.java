@@ -18,6 +18,10 @@ import org.springframework.security.core.Authentication;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.security.web.server.WebFilterChainProxy;
 import org.springframework.security.web.server.authentication.AuthenticationWebFilter;
+import org.springframework.security.web.server.authentication.DelegatingServerAuthenticationConverter;
+import org.springframework.security.web.server.authentication.ServerAuthenticationConverter;
+import org.springframework.security.web.server.authentication.ServerFormLoginAuthenticationConverter;
+import org.springframework.security.web.server.authentication.ServerHttpBasicAuthenticationConverter;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Flux;
@@ -37,16 +41,29 @@ public final class ReactiveLoginGuard implements PathLimits.LoginGuard {
     @Override
     @SuppressWarnings("unchecked") // The filter asks its resolver about exchanges.
     public boolean install(PathLimits limits) {
-        List<Object> guarded = new ArrayList<>();
+        boolean found = false;
         for (WebFilter filter : filters()) {
             if (filter instanceof AuthenticationWebFilter) {
-                guarded.addAll(Fields.replace(
-                        filter,
-                        ReactiveAuthenticationManagerResolver.class,
-                        managers -> managers instanceof Guarded ? managers : new Guarded(managers, limits, web)));
+                found |= !Fields.replace(
+                                        filter,
+                                        ReactiveAuthenticationManagerResolver.class,
+                                        managers -> managers instanceof Guarded
+                                                ? managers
+                                                : new Guarded(managers, limits, web))
+                                .isEmpty()
+                        && mayReadPasswords(filter);
             }
         }
-        return !guarded.isEmpty();
+        return found;
+    }
+
+    // The same filter serves tokens and certificates. A converter of the application's own may read anything.
+    private static boolean mayReadPasswords(WebFilter filter) {
+        return Fields.read(filter, ServerAuthenticationConverter.class).stream()
+                .anyMatch(converter -> converter instanceof ServerFormLoginAuthenticationConverter
+                        || converter instanceof ServerHttpBasicAuthenticationConverter
+                        || converter instanceof DelegatingServerAuthenticationConverter
+                        || !converter.getClass().getName().startsWith("org.springframework.security."));
     }
 
     // The chain that an application gets by default is no bean, so the chains are read from the proxy.

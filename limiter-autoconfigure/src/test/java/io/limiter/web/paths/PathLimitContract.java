@@ -3,6 +3,7 @@ package io.limiter.web.paths;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.limits.LimitCatalog;
+import io.limiter.support.App;
 import io.limiter.support.Tests;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -21,11 +22,24 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.web.cors.CorsConfiguration;
 import reactor.core.publisher.Sinks;
 
 /** What path limits do on both web stacks, through a real server. */
 @ExtendWith(OutputCaptureExtension.class)
 abstract class PathLimitContract extends LoginContract {
+
+    private static final String SHOP = "http://shop.example";
+
+    /** An application without Spring Security, whose only CORS settings are a filter bean's {@link #allowingShop}. */
+    abstract App.Builder withCorsFilter();
+
+    static CorsConfiguration allowingShop() {
+        CorsConfiguration cors = new CorsConfiguration();
+        cors.addAllowedOrigin(SHOP);
+        return cors;
+    }
 
     @Test
     void aRefusalHasItsHeadersItsMessageAndItsMetric() {
@@ -270,5 +284,40 @@ abstract class PathLimitContract extends LoginContract {
                           window: 1m
                         """)).add(Accounts.class).mistake())
                 .contains("limiter.limits.api.key", "Quote");
+    }
+
+    @Test
+    void variablesAloneDefineALimitAndACorsFilterLetsItsOriginReadTheRefusal() {
+        Map<String, Object> variables = Map.of(
+                "LIMITER_LIMITS_PUBLIC_API_PATHS", "/api/**,/t/**",
+                "LIMITER_LIMITS_PUBLIC_API_EXCLUDE_PATHS_0", "/api/health",
+                "LIMITER_LIMITS_PUBLIC_API_METHODS", "GET",
+                "LIMITER_LIMITS_PUBLIC_API_KEY", "#clientAddress",
+                "LIMITER_LIMITS_PUBLIC_API_MAX", "1",
+                "LIMITER_LIMITS_PUBLIC_API_WINDOW", "1h");
+        try (App other = withCorsFilter()
+                .add(Api.class)
+                .source(new SystemEnvironmentPropertySource("test-systemEnvironment", variables))
+                .start()) {
+            assertThat(Stream.of("/api/health", "/api/a", "/t/a", "/api/health")
+                            .map(path -> other.get(path).statusCode()))
+                    .containsExactly(200, 200, 429, 200);
+            assertThat(other.limiter().peek("public-api", "127.0.0.1").allowed())
+                    .isFalse();
+
+            HttpResponse<String> allowed = other.get("/api/a", "Origin", SHOP);
+            assertThat(allowed.statusCode()).isEqualTo(429);
+            assertThat(allowed.headers().allValues("Access-Control-Allow-Origin"))
+                    .containsExactly(SHOP);
+            assertThat(allowed.headers()
+                            .firstValue("Access-Control-Expose-Headers")
+                            .orElseThrow())
+                    .contains("Retry-After");
+
+            HttpResponse<String> foreign = other.get("/api/a", "Origin", "http://blog.example");
+            assertThat(foreign.statusCode() + foreign.body()).startsWith("429{\"type\"");
+            assertThat(foreign.headers().allValues("Access-Control-Allow-Origin"))
+                    .isEmpty();
+        }
     }
 }

@@ -19,6 +19,7 @@ import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.core.userdetails.ReactiveUserDetailsService;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.security.web.server.firewall.ServerWebExchangeFirewall;
+import org.springframework.web.cors.reactive.CorsWebFilter;
 import reactor.core.publisher.Mono;
 
 class ReactivePathLimitTest extends PathLimitContract {
@@ -51,6 +52,25 @@ class ReactivePathLimitTest extends PathLimitContract {
         }
     }
 
+    static class CertificatesOnly {
+        @Bean
+        SecurityWebFilterChain chain(ServerHttpSecurity http) {
+            return http.x509(Customizer.withDefaults()).build();
+        }
+    }
+
+    static class Cors {
+        @Bean
+        CorsWebFilter corsFilter() {
+            return new CorsWebFilter(exchange -> allowingShop());
+        }
+    }
+
+    @Override
+    App.Builder withCorsFilter() {
+        return App.with(OnNetty.class, Cors.class).full(WebApplicationType.REACTIVE);
+    }
+
     @Override
     App.Builder application() {
         return App.with(OnNetty.class, DefaultSecurity.class, Chain.class).full(WebApplicationType.REACTIVE);
@@ -70,5 +90,14 @@ class ReactivePathLimitTest extends PathLimitContract {
             assertThat(other.statuses(2, "/page", "Authorization", basic("ann", "guess")))
                     .containsExactly(401, 429);
         }
+    }
+
+    @Test
+    void aLoginGuardStopsStartupWhereNoLoginHasAPassword() {
+        assertThat(App.with(OnNetty.class, DefaultSecurity.class, CertificatesOnly.class, Accounts.class)
+                        .full(WebApplicationType.REACTIVE)
+                        .source(yaml("limiter.limits.login: { logins: true, max: 1, window: 1h }"))
+                        .mistake())
+                .contains("limiter.limits.login.logins", "no form or Basic login");
     }
 }

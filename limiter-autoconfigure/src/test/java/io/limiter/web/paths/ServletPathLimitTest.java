@@ -29,6 +29,7 @@ import org.springframework.security.web.firewall.HttpFirewall;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.context.request.async.DeferredResult;
+import org.springframework.web.filter.CorsFilter;
 import org.springframework.web.servlet.config.annotation.EnableWebMvc;
 
 class ServletPathLimitTest extends PathLimitContract {
@@ -87,6 +88,18 @@ class ServletPathLimitTest extends PathLimitContract {
 
     @EnableWebMvc
     static class OwnMvc {}
+
+    static class Cors {
+        @Bean
+        CorsFilter corsFilter() {
+            return new CorsFilter(request -> allowingShop());
+        }
+    }
+
+    @Override
+    App.Builder withCorsFilter() {
+        return App.with(Cors.class).full(WebApplicationType.SERVLET);
+    }
 
     @Override
     App.Builder application() {
