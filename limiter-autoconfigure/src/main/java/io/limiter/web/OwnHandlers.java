@@ -2,6 +2,8 @@ package io.limiter.web;
 
 import static java.util.Objects.requireNonNull;
 
+import io.limiter.RateLimitExceededException;
+import io.limiter.RateLimiterUnavailableException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
@@ -15,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.function.SingletonSupplier;
+import org.springframework.web.ErrorResponse;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.method.ControllerAdviceBean;
 import org.springframework.web.method.HandlerMethod;
@@ -66,9 +69,13 @@ public final class OwnHandlers {
         return translated ? null : problem;
     }
 
-    /** Whether an exception handler takes only exceptions of the application's own. */
-    public static boolean isForApplicationsException(Method handler) {
-        return exceptionsOf(handler).allMatch(OwnHandlers::isApplications);
+    /** Whether an exception handler is for the application's own exceptions, or for those that name a status. */
+    public static boolean isForOtherMeaning(Method handler) {
+        return exceptionsOf(handler).allMatch(OwnHandlers::isApplications)
+                || (exceptionsOf(handler).anyMatch(ErrorResponse.class::isAssignableFrom)
+                        && exceptionsOf(handler)
+                                .noneMatch(type -> type.isAssignableFrom(RateLimitExceededException.class)
+                                        || type == RateLimiterUnavailableException.class));
     }
 
     private Optional<Found> search(Class<?> controller, Class<? extends Throwable> exception) {

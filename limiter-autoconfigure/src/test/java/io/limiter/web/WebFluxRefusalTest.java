@@ -1,17 +1,29 @@
 package io.limiter.web;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.limiter.RateLimitExceededException;
+import io.limiter.RateLimited;
 import io.limiter.support.App;
+import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
+import org.springframework.http.HttpStatus;
 import org.springframework.security.authentication.ReactiveAuthenticationManager;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.web.reactive.EnableWebFluxSecurity;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.bind.annotation.RestControllerAdvice;
 import org.springframework.web.reactive.config.CorsRegistry;
 import org.springframework.web.reactive.config.WebFluxConfigurer;
+import org.springframework.web.reactive.result.method.annotation.ResponseEntityExceptionHandler;
+import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Mono;
 
@@ -51,10 +63,38 @@ class WebFluxRefusalTest extends RefusalContract {
         }
     }
 
+    @RestController
+    static class Translating {
+        @Autowired
+        Gate gate;
+
+        @GetMapping("/open/translated")
+        @RateLimited(max = 100, window = "1h")
+        String translated() {
+            try {
+                return gate.pass();
+            } catch (RateLimitExceededException refusal) {
+                throw new ResponseStatusException(HttpStatus.PAYMENT_REQUIRED, "Upgrade", refusal);
+            }
+        }
+    }
+
+    @RestControllerAdvice
+    @Order(0)
+    static class ProblemDetails extends ResponseEntityExceptionHandler {}
+
     @Override
     App.Builder application(Class<?>... beans) {
         return App.with(beans)
                 .add(Web.class, WebFluxTest.Setup.class, WebFluxTest.Greeter.class)
                 .full(WebApplicationType.REACTIVE);
+    }
+
+    @Test
+    void aBlockingHandlerMayGiveARefusalAnotherStatusUnderProblemDetails() {
+        try (App own = start(Translating.class, ProblemDetails.class)) {
+            assertThat(own.get("/open/translated").statusCode()).isEqualTo(402);
+            assertThat(refusal(own, "/open/plain").statusCode()).isEqualTo(429);
+        }
     }
 }

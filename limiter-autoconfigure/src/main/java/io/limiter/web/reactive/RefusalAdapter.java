@@ -89,7 +89,7 @@ public record RefusalAdapter(
     /** Decides what becomes of the result that the exception handler {@code by} gave after a refusal. */
     private Mono<HandlerResult> correct(
             ServerWebExchange exchange, HandlerMethod method, Problem problem, HandlerMethod by, HandlerResult given) {
-        if (exchange.getResponse().isCommitted() || OwnHandlers.isForApplicationsException(by.getMethod())) {
+        if (exchange.getResponse().isCommitted() || OwnHandlers.isForOtherMeaning(by.getMethod())) {
             return Mono.just(given);
         }
         OwnHandlers.Found own =
