@@ -7,11 +7,11 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.web.server.WebServerFactory;
 import org.springframework.core.env.Environment;
-import org.springframework.util.StringUtils;
 
 /**
- * On a cloud platform Boot has Tomcat believe the forwarding headers of any private peer, though nobody asked for that.
- * A client could then choose its own key, so the limiter looks at the request before Tomcat has changed it.
+ * On a cloud platform, or once a {@code remoteip} header is named, Boot has Tomcat believe the forwarding headers of any
+ * private peer. Only the {@code native} strategy asks for that. Otherwise a client could choose its own key, so the limiter
+ * looks at the request before Tomcat has changed it.
  */
 record UndeclaredForwarding(Environment environment, Supplier<ClientAddresses> addresses) implements BeanPostProcessor {
 
@@ -25,8 +25,11 @@ record UndeclaredForwarding(Environment environment, Supplier<ClientAddresses> a
 
     private boolean isSwitchedOnByBoot() {
         CloudPlatform platform = CloudPlatform.getActive(environment);
-        return platform != null
-                && platform.isUsingForwardHeaders()
-                && !StringUtils.hasText(environment.getProperty("server.forward-headers-strategy"));
+        String strategy =
+                environment.getProperty("server.forward-headers-strategy", "").strip();
+        return !strategy.equalsIgnoreCase("native")
+                && ((strategy.isEmpty() && platform != null && platform.isUsingForwardHeaders())
+                        || environment.containsProperty("server.tomcat.remoteip.protocol-header")
+                        || environment.containsProperty("server.tomcat.remoteip.remote-ip-header"));
     }
 }

@@ -388,6 +388,19 @@ abstract class HttpContract extends OutcomeContract {
         }
     }
 
+    /** Boot adds Tomcat's valve for each of these too. */
+    @ParameterizedTest
+    @CsvSource({"protocol-header=X-Forwarded-Proto", "remote-ip-header=X-Forwarded-For"})
+    void namingAHeaderForTomcatDeclaresNoProxy(String setting) {
+        try (App own =
+                application(Api.class).set("server.tomcat.remoteip." + setting).start()) {
+            assertThat(IntStream.range(1, 5)
+                            .mapToObj(i -> own.get("/ip", "X-Forwarded-For", "198.51.100." + i)
+                                    .statusCode()))
+                    .containsExactly(200, 200, 429, 429);
+        }
+    }
+
     @Test
     void theEndpointListsInspectsAndResetsOnlyWhenAllowedTo() {
         assertThat(app.get("/actuator/ratelimits").statusCode())
