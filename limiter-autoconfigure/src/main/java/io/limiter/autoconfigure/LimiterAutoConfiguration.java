@@ -13,6 +13,7 @@ import io.limiter.limits.Strategies;
 import io.limiter.memory.AdjustableTicker;
 import io.limiter.memory.Ticker;
 import io.limiter.spi.CounterStrategy;
+import io.limiter.web.CarriedRequest;
 import io.limiter.web.ClientAddresses;
 import java.util.HashSet;
 import java.util.List;
@@ -122,7 +123,7 @@ public class LimiterAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
     RateLimiter limiterRateLimiter(LimitRegistry limits, Enforcer enforcer, LimitedMethods methods) {
-        return new DefaultRateLimiter(limits, enforcer, methods::scanOnce);
+        return new DefaultRateLimiter(limits, enforcer, methods::scanOnce, CarriedRequest::refusedWith);
     }
 
     @Bean

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The answer to one call. Every entry point reports the call's outcome here, and here alone the charges are applied. */
@@ -31,6 +32,7 @@ public final class DefaultAcquisition implements Acquisition {
     private final @Nullable RateLimiterUnavailableException unavailable;
     private volatile boolean succeeded;
     private volatile boolean cancelled;
+    private UnaryOperator<RuntimeException> beforeThrowing = UnaryOperator.identity();
     private boolean ended;
     private CompletableFuture<?> settling = Permit.DONE;
 
@@ -128,9 +130,14 @@ public final class DefaultAcquisition implements Acquisition {
     @Override
     public Acquisition orThrow() {
         if (!allowed) {
-            throw new RateLimitExceededException(permits.get(0), REFUSED);
+            throw beforeThrowing.apply(new RateLimitExceededException(permits.get(0), REFUSED));
         }
         return this;
+    }
+
+    /** Call before the acquisition is handed out. */
+    void beforeThrowing(UnaryOperator<RuntimeException> hook) {
+        beforeThrowing = hook;
     }
 
     @Override

@@ -12,6 +12,7 @@ import io.limiter.limits.Trait;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The {@link RateLimiter} bean, as an adapter to the {@link Enforcer}. */
@@ -20,12 +21,21 @@ public final class DefaultRateLimiter implements RateLimiter {
     private final LimitRegistry limits;
     private final Enforcer enforcer;
     private final Runnable loadLimits;
+    private final UnaryOperator<RuntimeException> beforeThrowing;
 
-    /** {@code loadLimits} defines the application's limits, for a call that comes before startup has done so. */
-    public DefaultRateLimiter(LimitRegistry limits, Enforcer enforcer, Runnable loadLimits) {
+    /**
+     * {@code loadLimits} defines the application's limits, for a call that comes before startup has done so.
+     * {@code beforeThrowing} is shown each exception that turns a call away, and returns the one to throw.
+     */
+    public DefaultRateLimiter(
+            LimitRegistry limits,
+            Enforcer enforcer,
+            Runnable loadLimits,
+            UnaryOperator<RuntimeException> beforeThrowing) {
         this.limits = limits;
         this.enforcer = enforcer;
         this.loadLimits = loadLimits;
+        this.beforeThrowing = beforeThrowing;
     }
 
     @Override
@@ -35,7 +45,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     @Override
     public CompletableFuture<Acquisition> acquireAsync(PermitRequest... requests) {
-        return decideAsync(List.of(requests), true, DefaultRateLimiter::available);
+        return decideAsync(List.of(requests), true, this::available);
     }
 
     @Override
@@ -46,7 +56,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     @Override
     public CompletableFuture<Decision> tryAcquireAsync(
             String name, @Nullable Object key, long cost, @Nullable String plan) {
-        return decideAsync(request(name, key, cost, plan), false, DefaultRateLimiter::only);
+        return decideAsync(request(name, key, cost, plan), false, this::only);
     }
 
     @Override
@@ -111,15 +121,16 @@ public final class DefaultRateLimiter implements RateLimiter {
         return List.of(PermitRequest.of(name, key).withCost(cost).withPlan(plan));
     }
 
-    private static DefaultAcquisition available(DefaultAcquisition acquisition) {
+    private DefaultAcquisition available(DefaultAcquisition acquisition) {
         RateLimiterUnavailableException unavailable = acquisition.unavailable();
         if (unavailable != null) {
-            throw unavailable;
+            throw beforeThrowing.apply(unavailable);
         }
+        acquisition.beforeThrowing(beforeThrowing);
         return acquisition;
     }
 
-    private static Decision only(DefaultAcquisition acquisition) {
+    private Decision only(DefaultAcquisition acquisition) {
         return available(acquisition).permits().get(0);
     }
 

@@ -14,6 +14,12 @@ public final class CarriedRequest {
         return ON_THREAD.get();
     }
 
+    /** Tells this thread's request of a refusal, because WebFlux does not show what a handler throws. Returns what to throw. */
+    public static RuntimeException refusedWith(RuntimeException refusal) {
+        Request request = get();
+        return request == null ? refusal : request.refusedWith(refusal);
+    }
+
     /** The task, with this request on its thread. */
     public static Runnable along(@Nullable Request request, Runnable task) {
         return () -> {
