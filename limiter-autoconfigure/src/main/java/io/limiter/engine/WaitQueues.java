@@ -32,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class WaitQueues {
 
     private static final long POLL_MILLIS = 20;
+    private static final long OVERRIDE_CHECK_MILLIS = 200;
 
     /** A permit that is freed here goes to a waiter here. After this long, those of other instances get their chance. */
     private static final long TURN_MILLIS = 500;
@@ -158,7 +159,7 @@ final class WaitQueues {
             change(ended -> {
                 for (Permit permit : permits) {
                     KeyQueue ahead = queues.get(permit.counter);
-                    if (ahead != null && permit.claim.cost() > 0 && permit.limit == ahead.refusal.limit) {
+                    if (ahead != null && ahead.holdsUp(permit)) {
                         join(ahead, ended);
                         return;
                     }
@@ -255,6 +256,7 @@ final class WaitQueues {
     private final class KeyQueue {
 
         private final NavigableSet<Waiter> members = new TreeSet<>(Comparator.comparingLong(waiter -> waiter.arrival));
+        private final Future<?> overrideCheck;
         private Permit refusal;
         private long refusedAtMillis = nowMillis();
         private long turnEndsMillis = refusedAtMillis + TURN_MILLIS;
@@ -268,6 +270,22 @@ final class WaitQueues {
 
         KeyQueue(Permit refusal) {
             this.refusal = refusal;
+            this.overrideCheck = timer.scheduleWithFixedDelay(
+                    () -> change(ended -> wakeIfMaxChanged()),
+                    OVERRIDE_CHECK_MILLIS,
+                    OVERRIDE_CHECK_MILLIS,
+                    TimeUnit.MILLISECONDS);
+        }
+
+        /** Whether a new call must stand behind these. Their refusal says nothing of a higher max. */
+        boolean holdsUp(Permit permit) {
+            return permit.claim.cost() > 0 && permit.limit == refusal.limit && permit.max() <= refusal.max();
+        }
+
+        private void wakeIfMaxChanged() {
+            if (!awake && refusal.again().max() != refusal.max()) {
+                wakeNow();
+            }
         }
 
         /** A key may hold three quarters of the places that other keys leave, so some are always free for them. */
@@ -324,6 +342,7 @@ final class WaitQueues {
         void closeIfEmpty() {
             if (members.isEmpty()) {
                 cancelAlarm();
+                overrideCheck.cancel(false);
                 queues.remove(refusal.counter, this);
             }
         }

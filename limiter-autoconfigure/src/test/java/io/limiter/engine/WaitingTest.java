@@ -6,6 +6,7 @@ import io.limiter.Acquisition;
 import io.limiter.Decision;
 import io.limiter.InMemoryCounters;
 import io.limiter.PermitRequest;
+import io.limiter.RateLimitOverrides;
 import io.limiter.RateLimiter;
 import io.limiter.support.App;
 import io.limiter.support.Tests;
@@ -114,6 +115,25 @@ class WaitingTest {
         CompletableFuture<Decision> waiter = theOneThatWaits(limit);
         limiter.refund(grant);
         assertThat(waiter.join().allowed()).isTrue();
+    }
+
+    @Test
+    void anOverrideReachesACallThatWaits() {
+        for (long max : new long[] {5, 0}) {
+            String limit = withOnePlace();
+            CompletableFuture<Decision> waiter = theOneThatWaits(limit);
+            app.bean(RateLimitOverrides.class).set(limit, "k", max, HOUR);
+            assertThat(waiter).succeedsWithin(Duration.ofSeconds(20)).matches(answer -> answer.allowed() == max > 0);
+        }
+    }
+
+    @Test
+    void aCallWithAHigherMaxIsNotRefusedForThoseWhoWait() {
+        String limit = withOnePlace();
+        theOneThatWaits(limit);
+        assertThat(limiter.acquireAsync(PermitRequest.of(limit, "k").withMax(5L)))
+                .succeedsWithin(Duration.ofSeconds(20))
+                .matches(Acquisition::allowed);
     }
 
     @Test
