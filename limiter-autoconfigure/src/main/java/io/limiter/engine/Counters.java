@@ -52,7 +52,7 @@ record Counters(
                     ended();
                 }
                 if (permit.history != null) {
-                    permit.history.refunded(permit.claim.withCost(held - kept), ticker.micros());
+                    permit.history.refunded(permit, held - kept, kept == 0 && !permit.isBlock, ticker.micros());
                 }
                 return refund(permit, stamp, held, kept);
             }

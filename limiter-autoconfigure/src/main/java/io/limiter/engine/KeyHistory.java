@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class KeyHistory extends Share implements KeyTable.Entry {
 
     private @Nullable RateLimit heardUnder;
+    private long heardMax;
     private long used;
     private long usedSince;
     private long heardAt;
@@ -55,7 +56,7 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                         || claim.cost() == 1
                         || !claim.limit().penalty().isZero());
         blockedUntil = blocksAll ? now + micros(count.retryMillis()) : 0;
-        remember(usedNow, count.resetMillis(), true, now);
+        remember(claim, usedNow, count.resetMillis(), true, now);
         if (local != null && !owes()) {
             local = null;
         }
@@ -67,14 +68,19 @@ final class KeyHistory extends Share implements KeyTable.Entry {
     }
 
     /** Permits that Redis granted are on their way back. */
-    synchronized void refunded(Claim claim, long now) {
-        gaveBack(claim.cost());
-        used = Math.max(0, used - claim.cost());
+    synchronized void refunded(Permit permit, long permits, boolean wholeCall, long now) {
+        used = Math.max(0, used - permits);
+        gaveBack(permits, wholeCall, used);
+        if (permit.strategy().has(Trait.RETURNS_EVENLY) && permit.strategy().has(Trait.BURST)) {
+            // A bucket is full that much sooner.
+            long window = micros(permit.limit().window().length().toMillis());
+            resetAt = Math.max(0, resetAt - Counter.scaleUp(permits, window, permit.max()));
+        }
         resetAt = used == 0 ? now : resetAt;
         blockedUntil = 0;
         LocalCount counting = local;
         if (counting != null) {
-            counting.giveEarlier(claim.cost(), now);
+            counting.giveEarlier(permits, now);
         }
     }
 
@@ -94,7 +100,7 @@ final class KeyHistory extends Share implements KeyTable.Entry {
             }
             counting = new LocalCount(permit, (double) partOf(claim.max(), instances, window, now) / claim.max());
             if (now < resetAt) {
-                counting.resume(used, Math.max(usedSince, heardAt - window), heardAt, resetAt, blockedUntil);
+                counting.resume(heardMax, used, Math.max(usedSince, heardAt - window), heardAt, resetAt, blockedUntil);
             }
             local = counting;
         }
@@ -118,7 +124,8 @@ final class KeyHistory extends Share implements KeyTable.Entry {
             local = null;
             Count state = counting.read(now);
             usedSince = now >= resetAt ? now : usedSince;
-            remember(counting.claim().capacity() - state.remaining(), state.resetMillis(), false, now);
+            Claim claim = counting.claim();
+            remember(claim, claim.capacity() - state.remaining(), state.resetMillis(), false, now);
         }
     }
 
@@ -138,7 +145,8 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                 && (counting == null || counting.read(now).resetMillis() == 0);
     }
 
-    private void remember(long usedNow, long resetMillis, boolean fromRedis, long now) {
+    private void remember(Claim claim, long usedNow, long resetMillis, boolean fromRedis, long now) {
+        heardMax = claim.max();
         used = usedNow;
         heardAt = now;
         resetAt = now + micros(resetMillis);

@@ -34,6 +34,7 @@ final class LocalCount {
     private long earlier;
     private long earlierStamp;
     private long blockedUntil;
+    private long blockedMax;
     private volatile boolean owes;
     private @Nullable CompletableFuture<Count> repayment;
 
@@ -45,13 +46,18 @@ final class LocalCount {
         this.share = Math.max(1, Math.min(WHOLE_SHARE, (long) Math.ceil(share * WHOLE_SHARE)));
     }
 
-    /** See {@link Counter#resume}. Nothing passes before {@code blocked}, which may be the end of a penalty. */
-    synchronized void resume(long used, long since, long at, long resetAt, long blocked) {
-        counter.resume(claim, used, since, at, resetAt);
+    /**
+     * See {@link Counter#resume}. Nothing passes before {@code blocked}, which may be the end of a penalty.
+     *
+     * @param max the one under which Redis answered. An override or a plan may have changed it since.
+     */
+    synchronized void resume(long max, long used, long since, long at, long resetAt, long blocked) {
+        counter.resume(new Claim(claim.limit(), claim.key(), max, claim.cost()), used, since, at, resetAt);
         owed.resume(claim, 0, since, at, resetAt);
         earlier = used;
         earlierStamp = counter.take(claim, 0, at);
         blockedUntil = blocked;
+        blockedMax = limit.mayBlockKeys() ? Long.MAX_VALUE : max;
     }
 
     /**
@@ -64,7 +70,7 @@ final class LocalCount {
         long now = ticker.micros();
         claim = permit.claim;
         boolean othersRun = permit.provisional && (running > 0 || earlierRunning);
-        if (now < blockedUntil && !permit.overdraws) {
+        if (now < blockedUntil && claim.max() <= blockedMax && !permit.overdraws) {
             permit.awaitsOthers = othersRun;
             long wait = (blockedUntil - now + 999) / 1000;
             permit.count = new Count(false, 0, wait, Math.max(wait, read(now).resetMillis()), 0);

@@ -56,6 +56,9 @@ public final class Permit implements Decision {
     /** Whether it is charged even where there is no room. See {@link Surcharge}. */
     boolean overdraws;
 
+    /** Whether it asks for a block of a {@link Stock}, rather than for a call. */
+    boolean isBlock;
+
     /** How long the queues may hold it in this round. See {@link PatientCalls}. */
     int roundMillis;
 
@@ -187,6 +190,7 @@ public final class Permit implements Decision {
     /** Gives back a grant that no caller has seen, so that the permit can be asked for again. */
     void undo() {
         if (grant != null) {
+            history = null; // It was no call, so it must not cost this instance its share in an outage.
             grant.giveBack(held, 0);
             grant = null;
         }

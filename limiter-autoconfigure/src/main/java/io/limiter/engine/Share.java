@@ -49,8 +49,12 @@ class Share {
         grantedThisPeriod += permits;
     }
 
-    final void gaveBack(long permits) {
-        opening = (int) Math.max(0, opening - permits);
+    /**
+     * Permits go back, which leaves {@code used} in use. A refunded call may have held the opening ones. The unspent part
+     * of a block or of an estimate comes after permits that stay charged.
+     */
+    final void gaveBack(long permits, boolean wholeCall, long used) {
+        opening = (int) Math.min(used, wholeCall ? Math.max(0, opening - permits) : opening);
         grantedThisPeriod = Math.max(0, grantedThisPeriod - permits);
     }
 

@@ -128,6 +128,7 @@ final class Stock {
         long left = had - permit.claim.cost();
         long reset = Math.max(1, whole.resetMillis() - (now - block.askedAt) / 1000);
         permit.count = new Count(true, whole.remaining() + left, 0, reset, whole.stamp());
+        permit.history = block.whole.history;
         permit.hold(counters.grant(permit, whole.stamp()));
         if (had > size / 2 && left <= size / 2) {
             restock(permit, whole.remaining(), now);
@@ -149,6 +150,7 @@ final class Stock {
             return;
         }
         Permit whole = new Permit(like.request(), like.limit, like.claim.withCost(size - size % cost), false);
+        whole.isBlock = true;
         fetch = like.strategy().lender().lend(whole.claim).handle((loan, failure) -> receive(whole, loan, now));
     }
 

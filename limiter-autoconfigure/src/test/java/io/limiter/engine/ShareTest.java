@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -33,6 +34,7 @@ class ShareTest {
     private final Deadlines deadlines = new Deadlines(Duration.ofMinutes(1), threads.timer());
     private final List<OutagePolicy> instances = new ArrayList<>();
     private ActiveLimit limit;
+    private Long ownMax;
 
     @AfterEach
     void stop() {
@@ -41,10 +43,14 @@ class ShareTest {
 
     // With no timer, nothing is repaid behind the test's back.
     private void start(String strategy, int count, long max) {
+        start(strategy, count, max, UnaryOperator.identity());
+    }
+
+    private void start(String strategy, int count, long max, UnaryOperator<RateLimit.Builder> more) {
         threads.close();
         LimitRegistry limits = new LimitRegistry(
                 new Strategies(Map.of(strategy, new MemoryStore(now::get)), Map.of(), threads::newStrategyPool), true);
-        limits.define(RateLimit.builder("l")
+        limits.define(more.apply(RateLimit.builder("l"))
                 .strategy(strategy)
                 .max(max)
                 .window(Duration.ofMinutes(1))
@@ -58,7 +64,11 @@ class ShareTest {
     }
 
     private Permit permit() {
-        PermitRequest request = PermitRequest.of("l", "k");
+        return permit(1);
+    }
+
+    private Permit permit(long cost) {
+        PermitRequest request = PermitRequest.of("l", "k").withCost(cost).withMax(ownMax);
         return new Permit(request, limit, limit.claim(request), false);
     }
 
@@ -72,6 +82,15 @@ class ShareTest {
             passed += permit.allowed() ? 1 : 0;
         }
         return passed;
+    }
+
+    /** Takes permits and gives some of them back, as a prefetched block or an estimate does. */
+    private void takeAndReturn(int instance, long taken, long returned) {
+        Permit permit = permit(taken);
+        permit.count = limit.strategy().acquire(permit.claim).join();
+        instances.get(instance).learn(permit, true);
+        limit.strategy().refund(permit.claim.withCost(returned), permit.count.stamp());
+        permit.history.refunded(permit, returned, returned == taken, now.get());
     }
 
     private boolean alone(int instance) {
@@ -109,6 +128,62 @@ class ShareTest {
             shared(0, used);
             assertThat(IntStream.range(0, 200).filter(call -> alone(0)).count()).isEqualTo(100 - used);
         }
+    }
+
+    @AtomicStrategies
+    void theUnspentPartOfABlockDoesNotCostAClientOfOneInstanceItsShare(String strategy) {
+        start(strategy, 10, 100);
+        shared(0, 5);
+        takeAndReturn(0, 20, 15);
+        assertThat(IntStream.range(0, 200).filter(call -> alone(0)).count()).isEqualTo(90);
+    }
+
+    @AtomicStrategies
+    void permitsThatWereAllGivenBackEarnNoShare(String strategy) {
+        start(strategy, 10, 100);
+        for (int instance = 0; instance < 10; instance++) {
+            for (int call = 0; call < 4; call++) {
+                takeAndReturn(instance, 3, 3);
+            }
+        }
+        assertThat(floodAll()).isLessThanOrEqualTo(110);
+    }
+
+    @Test
+    void estimatesOnEachInstanceInTurnEarnNoShareOfABucket() {
+        start("token-bucket", 10, 1000);
+        for (int instance = 0; instance < 10; instance++) {
+            for (int call = 0; call < 4; call++) {
+                takeAndReturn(instance, 900, 897);
+            }
+            now.addAndGet(MINUTE / 50);
+        }
+        assertThat(floodAll()).isLessThanOrEqualTo(2000);
+    }
+
+    @AtomicStrategies
+    void aRaiseOfAnExhaustedKeyHoldsInAnOutage(String strategy) {
+        start(strategy, 1, 100);
+        shared(0, 101);
+        ownMax = 150L;
+        assertThat(floodAll()).isEqualTo(50);
+    }
+
+    @Test
+    void aRaisedBucketRefillsAtItsNewRateInAnOutage() {
+        start("token-bucket", 1, 10, more -> more.burst(100L));
+        shared(0, 101);
+        ownMax = 60L;
+        now.addAndGet(MINUTE / 2);
+        assertThat(floodAll()).isEqualTo(30);
+    }
+
+    @Test
+    void aRaiseEndsNoPenaltyInAnOutage() {
+        start("fixed-window", 1, 100, more -> more.penalty(Duration.ofHours(1)));
+        shared(0, 101);
+        ownMax = 150L;
+        assertThat(floodAll()).isZero();
     }
 
     @AtomicStrategies
