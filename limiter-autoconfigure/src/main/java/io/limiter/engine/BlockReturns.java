@@ -48,13 +48,31 @@ final class BlockReturns {
                         .toList());
     }
 
+    /** Completes when no instance holds a block of the counter, or after the longest wait. */
+    CompletableFuture<?> allBack(Permit permit) {
+        return permit.limit.prefetches() && permit.strategy().lends()
+                ? awaitAll(permit, ticker.micros() + LONGEST_WAIT_MICROS, Runnable::run)
+                : Permit.DONE;
+    }
+
+    private CompletableFuture<Void> awaitAll(Permit permit, long until, Executor when) {
+        return look(permit, when)
+                .thenCompose(ledger -> ledger.out() > 0 && ticker.micros() < until
+                        ? awaitAll(permit, until, this::afterPause)
+                        : CompletableFuture.completedFuture(null));
+    }
+
+    private void afterPause(Runnable task) {
+        timer.schedule(task, PAUSE_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
     private CompletableFuture<Boolean> awaitRoom(Permit refused, long until, Executor when) {
         long cost = refused.claim.cost();
         return look(refused, when)
                 .thenCompose(ledger -> ledger.remaining() < cost
                                 && ledger.remaining() + ledger.out() >= cost
                                 && ticker.micros() + PAUSE_MILLIS * 1000 < until
-                        ? awaitRoom(refused, until, task -> timer.schedule(task, PAUSE_MILLIS, TimeUnit.MILLISECONDS))
+                        ? awaitRoom(refused, until, this::afterPause)
                         : CompletableFuture.completedFuture(ledger.lately() && ledger.remaining() >= cost))
                 .exceptionally(unanswered -> false);
     }

@@ -95,6 +95,7 @@ record Counters(
         permit.giveBack(); // It takes nothing, so there is nothing to settle.
         return orUnavailable(
                         permit,
+                        deadlines.next(),
                         prefetcher
                                 .release(permit.counter)
                                 .thenCompose(returned -> outage.repay(permit))
@@ -102,7 +103,16 @@ record Counters(
                 .thenApply(permit::decideFrom);
     }
 
+    /** A block that is out would be spent on top of the new count, so this first waits for it. */
     CompletableFuture<?> reset(Permit permit) {
+        long due = deadlines.next();
+        prefetcher.release(permit.counter);
+        return returns.allBack(permit)
+                .handle((back, unanswered) -> unanswered == null ? deadlines.next() : due)
+                .thenCompose(by -> reset(permit, by));
+    }
+
+    private CompletableFuture<?> reset(Permit permit, long due) {
         outage.forget(permit);
         CompletableFuture<?> returned = prefetcher.release(permit.counter);
         CompletableFuture<?> failuresGone = permit.limit.tellsFailuresFromRunningCalls()
@@ -110,6 +120,7 @@ record Counters(
                 : Permit.DONE;
         return orUnavailable(
                 permit,
+                due,
                 CompletableFuture.allOf(returned, failuresGone)
                         .thenCompose(gone -> changing(permit, permit.strategy().reset(permit.reading()))));
     }
@@ -146,8 +157,8 @@ record Counters(
         return permit.strategy().isBuiltIn() ? change : change.thenRun(() -> changed(permit.counter));
     }
 
-    private <T> CompletableFuture<T> orUnavailable(Permit permit, CompletableFuture<T> work) {
-        return deadlines.guard(work, deadlines.next()).exceptionally(failure -> {
+    private <T> CompletableFuture<T> orUnavailable(Permit permit, long due, CompletableFuture<T> work) {
+        return deadlines.guard(work, due).exceptionally(failure -> {
             throw failure.getCause() instanceof InvalidCallException invalid ? invalid : unavailable(permit, failure);
         });
     }

@@ -3,6 +3,7 @@ package io.limiter.engine;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.limiter.Charge;
+import io.limiter.Decision;
 import io.limiter.PermitRequest;
 import io.limiter.RateLimit;
 import io.limiter.RateLimitOverrides;
@@ -23,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -168,6 +170,32 @@ class PrefetchTest {
         untilHolding(ONE, limit);
         ONE.limiter().define(ONE.limiter().limit(limit).toBuilder().max(10).build());
         assertThat(ONE.allowed(limit, "k", 100)).isZero();
+    }
+
+    @EachStrategy
+    void aResetOnAnotherInstanceLeavesNoBlockInHand(String strategy) {
+        String limit = onAll(strategy, PLENTY, YEARS);
+        untilHolding(ONE, limit);
+        OTHER.limiter().reset(limit, "k");
+        assertThat(ONE.limiter().tryAcquire(limit, "k").remaining()).isEqualTo(PLENTY - 1);
+    }
+
+    @Test
+    void anOutageKnowsOfPrefetchedPermitsThatWereGivenBack() {
+        try (RedisProcess redis = RedisProcess.started();
+                App app =
+                        App.with(SimpleMeterRegistry.class).redis(redis.port()).start()) {
+            String limit = app.define("fixed-window", PLENTY, YEARS);
+            long left = PLENTY - untilHolding(app, limit);
+            List<Decision> calls = Stream.generate(() -> app.limiter().tryAcquire(limit, "k"))
+                    .limit(2000)
+                    .toList();
+            app.limiter().peek(limit, "k");
+            redis.kill();
+            Tests.until(() -> app.limiter().tryAcquire(limit, "other").outcome() == Decision.Outcome.OUTAGE);
+            calls.forEach(app.limiter()::refund);
+            assertThat(app.limiter().tryAcquire(limit, "k").remaining()).isGreaterThanOrEqualTo(left - 1);
+        }
     }
 
     @EachStrategy
