@@ -27,6 +27,7 @@ final class Batch {
     private int[] commandCounts = {};
     private int size;
     private int weight;
+    private boolean servesCallers;
 
     /** A request that the node answered with an error. {@code ranNothing} if its first command was refused. */
     record Rejection(List<? extends Operation<?>> operations, ServerError error, boolean ranNothing) {}
@@ -46,6 +47,7 @@ final class Batch {
         }
         Request request = operation.newRequest();
         requests.add(request);
+        servesCallers |= operation.kind() != null;
         weight += request.weight();
         if (shard != null) {
             lastByShard.put(shard, request);
@@ -67,7 +69,7 @@ final class Batch {
 
     /** False for a batch of the client's own questions. */
     boolean servesCallers() {
-        return requests.stream().anyMatch(request -> request.operations().get(0).kind() != null);
+        return servesCallers;
     }
 
     List<Command> commands(Set<String> loadedScripts) {
