@@ -71,9 +71,11 @@ public record RateLimit(
         return new Builder(name);
     }
 
-    /** A builder that starts from these settings. */
+    /** A builder that starts from these settings. Where prefetch and headers have their defaults, they follow a new charge. */
     public Builder toBuilder() {
-        return (lease == null ? builder(name).window(window) : builder(name).lease(lease))
+        Builder copy = (lease == null
+                        ? builder(name).window(window)
+                        : builder(name).lease(lease))
                 .max(max)
                 .strategy(strategy)
                 .burst(burst)
@@ -83,10 +85,12 @@ public record RateLimit(
                 .maxWait(maxWait)
                 .onOutage(onOutage)
                 .shadow(shadow)
-                .prefetch(prefetch)
-                .headers(headers)
                 .enabled(enabled)
                 .outbound(outbound);
+        boolean byDefault = charge == Charge.ALWAYS;
+        copy.prefetch = prefetch == byDefault ? null : prefetch;
+        copy.headers = headers == byDefault ? null : headers;
+        return copy;
     }
 
     private static void checkPermits(String setting, long permits, long least) {
