@@ -18,6 +18,10 @@
 
   <modules/>
 
+  <properties>
+    <java.version>25</java.version>
+  </properties>
+
   <build>
     <finalName>app</finalName>
     <plugins>

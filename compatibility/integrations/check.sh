@@ -16,7 +16,7 @@ greeting() {
 
 check_integrations() {
   local jar=$jar stack response unpacked=$work/jersey-$boot
-  local run=("${javas[-1]}" -XX:TieredStopAtLevel=1 -Dspring.threads.virtual.enabled=true)
+  local run=(java -XX:TieredStopAtLevel=1 -Dspring.threads.virtual.enabled=true)
   if [[ $boot != 3.* ]]; then
     build "$work/springdoc-$boot" "$boot" -pl integrations -Dspringdoc.version=3.2.0
     jar=$work/springdoc-$boot/integrations/target/app.jar
@@ -25,9 +25,7 @@ check_integrations() {
   for stack in servlet reactive; do
     redis-cli -p "$port" flushall >/dev/null
     serve "${run[@]}" -jar "$jar" "${options[@]}" --spring.main.web-application-type=$stack
-    if [ ${#javas[@]} -gt 1 ]; then
-      expect "$stack: a virtual thread" virtualthread "$(answer /open/hello -H 'Forwarded: for=192.0.2.2')"
-    fi
+    expect "$stack: a virtual thread" virtualthread "$(answer /open/hello -H 'Forwarded: for=192.0.2.2')"
     expect_own_keys /open/hello
     if [ $stack = servlet ]; then expect_own_keys /jersey/hello; fi
     expect "$stack: the request's language" langsamer "$(answer /open/closed -H 'Accept-Language: de')"

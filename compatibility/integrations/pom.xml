@@ -13,7 +13,7 @@
 
   <properties>
     <!-- check.sh builds with springdoc 3 for Boot 4. -->
-    <springdoc.version>2.8.13</springdoc.version>
+    <springdoc.version>2.9.1</springdoc.version>
   </properties>
 
   <dependencies>

@@ -12,6 +12,8 @@
   <artifactId>kotlin</artifactId>
 
   <properties>
+    <!-- The compiler that Boot 3.5 names does not run on Java 25. -->
+    <kotlin.version>2.4.21</kotlin.version>
     <!-- A daemon would outlive the build. -->
     <kotlin.compiler.daemon>false</kotlin.compiler.daemon>
   </properties>

@@ -27,7 +27,7 @@
     <dependency>
       <groupId>io.github.openfeign</groupId>
       <artifactId>feign-core</artifactId>
-      <version>13.6</version>
+      <version>13.17</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.kafka</groupId>

@@ -11,7 +11,7 @@ import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
 
-/** With the actuator, Spring Security, Jedis and, where the JVM has them, virtual threads. It runs on either web stack. */
+/** With the actuator, Spring Security, Jedis and virtual threads. It runs on either web stack. */
 @SpringBootApplication
 @RestController
 public class OperatedApplication {

@@ -68,7 +68,7 @@ final class HttpRace {
         Map<HttpSetup, HttpServer> servers = new HashMap<>();
         try {
             for (HttpSetup setup : setups) {
-                servers.put(setup, HttpServer.start(setup.javaHome(), redis, setup.arguments()));
+                servers.put(setup, HttpServer.start(redis, setup.arguments()));
             }
             for (int round = -2; round < ROUNDS; round++) {
                 for (HttpSetup setup : setups) {

@@ -15,7 +15,7 @@ record HttpServer(Process process, int port) implements AutoCloseable {
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    static HttpServer start(String javaHome, Redis redis, List<String> more) throws IOException {
+    static HttpServer start(Redis redis, List<String> more) throws IOException {
         int port = Programs.freePort();
         List<String> arguments = new ArrayList<>(Ours.arguments(redis));
         arguments.addAll(List.of(
@@ -23,7 +23,7 @@ record HttpServer(Process process, int port) implements AutoCloseable {
                 "--server.address=" + Redis.HOST,
                 "--limiter.limits.no-prefetch.prefetch=false"));
         arguments.addAll(more);
-        Process process = Programs.background(Programs.java(javaHome, HttpApp.class, arguments));
+        Process process = Programs.background(Programs.java(HttpApp.class, arguments));
         Programs.await(() -> Programs.isListening(port) || !process.isAlive());
         Programs.check(process.isAlive(), "the application did not start: " + arguments);
         return new HttpServer(process, port);

@@ -8,12 +8,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** How {@link HttpApp} is started, and what is measured on it. The first case has no limit. */
-record HttpSetup(String title, String javaHome, List<String> arguments, List<Case> cases) {
+record HttpSetup(String title, List<String> arguments, List<Case> cases) {
 
     static final int SPENT_MAX = 100;
 
     private static final Map<String, Integer> MAX_BY_PATH = Map.of("open", 1_000_000_000, "spent", SPENT_MAX);
-    private static final String JAVA = System.getProperty("java.home");
     private static final String NO_PEER = "--bucket4j.enabled=false";
 
     /** {@code patterns} is how many path limits to put in force first, none of which matches. */
@@ -50,24 +49,19 @@ record HttpSetup(String title, String javaHome, List<String> arguments, List<Cas
         List<Case> mvc = new ArrayList<>(cases("/none", "/ours"));
         mvc.add(new Case(Load.HOT.title() + ", `prefetch: false`", "/ours/no-prefetch", 1));
         mvc.add(new Case("No limit, but a sleep of 0.5 ms", "/none/sleep", Load.MANY.keys()));
-        races.put("mvc", List.of(new HttpSetup("MVC, annotation", JAVA, List.of(NO_PEER), mvc)));
+        races.put("mvc", List.of(new HttpSetup("MVC, annotation", List.of(NO_PEER), mvc)));
         races.put(
                 "webflux",
                 List.of(new HttpSetup(
                         "WebFlux, annotation",
-                        JAVA,
                         List.of(NO_PEER, Stack.WEBFLUX.argument),
                         cases("/mono/none", "/mono"))));
-        String java25 = System.getenv("JAVA25_HOME");
-        if (java25 != null) {
-            races.put(
-                    "virtual",
-                    List.of(new HttpSetup(
-                            "MVC on virtual threads, Java 25, annotation",
-                            java25,
-                            List.of(NO_PEER, "--spring.threads.virtual.enabled=true"),
-                            mvc.subList(0, 2))));
-        }
+        races.put(
+                "virtual",
+                List.of(new HttpSetup(
+                        "MVC on virtual threads, annotation",
+                        List.of(NO_PEER, "--spring.threads.virtual.enabled=true"),
+                        mvc.subList(0, 4))));
         for (Stack stack : Stack.values()) {
             String name = stack.name().toLowerCase(Locale.ROOT);
             races.put("paths-" + name, List.of(bucket4j(stack), pathLimits(stack)));
@@ -85,8 +79,7 @@ record HttpSetup(String title, String javaHome, List<String> arguments, List<Cas
     }
 
     private static HttpSetup filtered(Stack stack, String by, List<String> arguments) {
-        return new HttpSetup(
-                stack.title + ", " + by, JAVA, arguments, cases(stack.root + "/none", stack.root + "/filtered"));
+        return new HttpSetup(stack.title + ", " + by, arguments, cases(stack.root + "/none", stack.root + "/filtered"));
     }
 
     private static HttpSetup pathLimits(Stack stack) {
@@ -130,7 +123,6 @@ record HttpSetup(String title, String javaHome, List<String> arguments, List<Cas
         String path = stack.root + "/none";
         return new HttpSetup(
                 stack.title + ", path limits elsewhere",
-                JAVA,
                 List.of(NO_PEER, stack.argument),
                 List.of(
                         new Case("No limit", path, Load.MANY.keys(), 0),

@@ -102,7 +102,7 @@ record Probes(Redis redis) {
         Table table = new Table("Redis frozen, MVC on Tomcat's 200 threads", "ms");
         String pid = Long.toString(Math.round(redis.info("process_id:")));
         List<String> arguments = List.of("--bucket4j.enabled=false");
-        try (HttpServer server = HttpServer.start(System.getProperty("java.home"), redis, arguments)) {
+        try (HttpServer server = HttpServer.start(redis, arguments)) {
             for (int i = 0; i < 30; i++) {
                 slowest(server, "/ours/open", 300).join();
             }

@@ -38,11 +38,11 @@ final class Programs {
         return process;
     }
 
-    /** The command for a main class of this module, on the Java in {@code javaHome}. */
-    static List<String> java(String javaHome, Class<?> main, List<String> arguments) {
+    /** The command for a main class of this module. */
+    static List<String> java(Class<?> main, List<String> arguments) {
         return Stream.concat(
                         Stream.of(
-                                javaHome + "/bin/java",
+                                System.getProperty("java.home") + "/bin/java",
                                 "-Xms1g",
                                 "-Xmx1g",
                                 "-XX:+AlwaysPreTouch",

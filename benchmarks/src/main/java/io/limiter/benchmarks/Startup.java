@@ -33,9 +33,8 @@ final class Startup {
             arguments.addAll(Ours.arguments(redis));
             List<Long> millis = new ArrayList<>();
             while (millis.size() < ROUNDS) {
-                millis.add(Long.valueOf(Programs.find(
-                        "STARTED (\\d+)",
-                        Programs.output(Programs.java(System.getProperty("java.home"), Startup.class, arguments)))));
+                millis.add(Long.valueOf(
+                        Programs.find("STARTED (\\d+)", Programs.output(Programs.java(Startup.class, arguments)))));
             }
             Collections.sort(millis);
             table.add(

@@ -55,6 +55,7 @@ final class IdleLettuceCustomizer implements FactoryBean<Object>, DisposableBean
         timer.stop();
     }
 
+    @SuppressWarnings("ReferenceEquality") // This is the proxy's own equals.
     private @Nullable Object invoke(Object proxy, Method method, Object[] arguments) {
         if (method.getDeclaringClass() == TYPE) {
             ((ClientResources.Builder) arguments[0])

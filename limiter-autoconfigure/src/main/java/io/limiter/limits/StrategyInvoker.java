@@ -48,7 +48,7 @@ public final class StrategyInvoker {
 
     /** Whether this strategy and the other can take the two claims in one step. */
     public boolean combines(Claim claim, StrategyInvoker other, Claim otherClaim) {
-        return strategy == other.strategy
+        return strategy.equals(other.strategy)
                 && strategy instanceof AtomicCounterStrategy atomic
                 && atomic.combines(claim, otherClaim);
     }

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
-import org.springframework.core.task.SimpleAsyncTaskExecutor;
+import org.springframework.core.task.VirtualThreadTaskExecutor;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -78,11 +78,11 @@ class RequestVariablesTest {
         }
     }
 
-    /** What Boot sets up for virtual threads, which Java 17 lacks. */
+    /** What Boot sets up for virtual threads, under a name that the test can see. */
     static class Blocking implements WebFluxConfigurer {
         @Override
         public void configureBlockingExecution(BlockingExecutionConfigurer configurer) {
-            configurer.setExecutor(new SimpleAsyncTaskExecutor("blocking-"));
+            configurer.setExecutor(new VirtualThreadTaskExecutor("blocking-"));
         }
     }
 

@@ -112,18 +112,13 @@ final class RedissonConnector extends Connector {
     private record Servers(Object section) {
 
         List<RedisURI> addresses() {
-            List<String> texts;
-            if (section instanceof ClusterServersConfig cluster) {
-                texts = cluster.getNodeAddresses();
-            } else if (section instanceof SentinelServersConfig sentinels) {
-                texts = sentinels.getSentinelAddresses();
-            } else if (section instanceof ReplicatedServersConfig replicated) {
-                texts = replicated.getNodeAddresses();
-            } else if (section instanceof MasterSlaveServersConfig listed) {
-                texts = List.of(listed.getMasterAddress());
-            } else {
-                texts = List.of(((SingleServerConfig) section).getAddress());
-            }
+            List<String> texts = switch (section) {
+                case ClusterServersConfig cluster -> cluster.getNodeAddresses();
+                case SentinelServersConfig sentinels -> sentinels.getSentinelAddresses();
+                case ReplicatedServersConfig replicated -> replicated.getNodeAddresses();
+                case MasterSlaveServersConfig listed -> List.of(listed.getMasterAddress());
+                default -> List.of(((SingleServerConfig) section).getAddress());
+            };
             return texts.stream().map(RedisURI::new).toList();
         }
 
