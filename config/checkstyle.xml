@@ -10,6 +10,8 @@
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>
     <module name="UnusedLocalVariable"/>
+    <module name="UnusedLambdaParameterShouldBeUnnamed"/>
+    <module name="UnusedCatchParameterShouldBeUnnamed"/>
     <module name="NeedBraces"/>
     <module name="EmptyCatchBlock"/>
     <module name="EqualsHashCode"/>

@@ -147,7 +147,7 @@ public class ProviderApplication {
 
     @Bean
     ApplicationRunner deliver(Events events) {
-        return arguments -> System.out.println(
+        return _ -> System.out.println(
                 "delivered: " + List.of(events.kafka("a"), events.kafka("b"), events.rabbit("c"), events.rabbit("d")));
     }
 

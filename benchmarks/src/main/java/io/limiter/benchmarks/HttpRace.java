@@ -78,7 +78,7 @@ final class HttpRace {
                     for (Case one : setup.cases()) {
                         Result result = wrk(requireNonNull(servers.get(setup)), one, seconds, round == -2);
                         if (round >= 0) {
-                            results.computeIfAbsent(new Turn(setup, one), key -> new ArrayList<>())
+                            results.computeIfAbsent(new Turn(setup, one), _ -> new ArrayList<>())
                                     .add(result);
                         }
                     }
@@ -92,7 +92,7 @@ final class HttpRace {
 
     private void report(List<HttpSetup> setups, Map<Turn, List<Result>> results) {
         for (HttpSetup setup : setups) {
-            double unlimited = median(results.get(new Turn(setup, setup.cases().get(0)))).perSecond;
+            double unlimited = median(results.get(new Turn(setup, setup.cases().getFirst()))).perSecond;
             for (Case one : setup.cases()) {
                 Result median = median(results.get(new Turn(setup, one)));
                 table.add(
@@ -101,9 +101,9 @@ final class HttpRace {
                         Math.round(median.perSecond),
                         median.p99Millis,
                         median.perSecond / unlimited,
-                        setup.equals(setups.get(0))
+                        setup.equals(setups.getFirst())
                                 ? ""
-                                : median.perSecond / median(results.get(new Turn(setups.get(0), one))).perSecond,
+                                : median.perSecond / median(results.get(new Turn(setups.getFirst(), one))).perSecond,
                         Math.round(median.scriptsPerSecond));
             }
         }

@@ -114,7 +114,7 @@ class Ours {
                 user -> {
                     try {
                         return call.test(user);
-                    } catch (RateLimitExceededException refused) {
+                    } catch (RateLimitExceededException _) {
                         return false;
                     }
                 },

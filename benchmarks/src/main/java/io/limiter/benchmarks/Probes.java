@@ -56,7 +56,7 @@ record Probes(Redis redis) {
                     .parallel()
                     .forEach(i -> Programs.check(contender.admits().test("user-" + i), name + " refused"));
             double bytes = (redis.info("used_memory:") - before) / KEYS;
-            Programs.check(redis.each(Jedis::dbSize).get(0) == KEYS, name + " did not write one key for each user");
+            Programs.check(redis.each(Jedis::dbSize).getFirst() == KEYS, name + " did not write one key for each user");
             contender.close().run();
             peer = peer == 0 ? bytes : peer;
             table.add(Suite.label(name), Math.round(bytes), bytes / peer);
@@ -84,7 +84,7 @@ record Probes(Redis redis) {
                         () -> all(20_000, i -> limiter.tryAcquireAsync(strategy, i % 5000)));
             }
             List<Decision> grants = IntStream.range(0, LONG_LOG)
-                    .mapToObj(i -> limiter.tryAcquire("sliding-log", "long"))
+                    .mapToObj(_ -> limiter.tryAcquire("sliding-log", "long"))
                     .toList();
             timed(
                     table,
@@ -122,9 +122,9 @@ record Probes(Redis redis) {
                 Programs.output(List.of("sh", "-c", "kill -CONT " + pid));
                 long thawed = System.nanoTime();
                 Programs.await(() -> server.get("/ours/open?user=back" + calls)
-                        .thenApply(done -> redis.each(
+                        .thenApply(_ -> redis.each(
                                         client -> client.exists("limiter:bench:http-app-open:f30d:{back" + calls + "}"))
-                                .get(0))
+                                .getFirst())
                         .join());
                 table.add(
                         "From Redis's return until it counts again",
@@ -138,8 +138,8 @@ record Probes(Redis redis) {
         redis.each(client -> client.configSet(Map.of("slowlog-log-slower-than", "30", "slowlog-max-len", "100000"))
                 + client.slowlogReset());
         work.run();
-        long[] micros = redis.each(client -> client.slowlogGet(100_000)).get(0).stream()
-                .filter(entry -> entry.getArgs().get(0).startsWith("EVAL"))
+        long[] micros = redis.each(client -> client.slowlogGet(100_000)).getFirst().stream()
+                .filter(entry -> entry.getArgs().getFirst().startsWith("EVAL"))
                 .mapToLong(entry -> entry.getExecutionTime())
                 .sorted()
                 .toArray();
@@ -163,6 +163,6 @@ record Probes(Redis redis) {
                         .mapToObj(i -> server.get(path + "?user=" + i)
                                 .thenAccept(response -> Programs.check(response.statusCode() == 200, response.body())))
                         .toArray(CompletableFuture[]::new))
-                .thenApply(done -> TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
+                .thenApply(_ -> TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
     }
 }

@@ -24,7 +24,7 @@ final class Programs {
     static String output(List<String> command) throws IOException, InterruptedException {
         Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
         String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-        check(process.waitFor() == 0, command.get(0) + " failed: " + output);
+        check(process.waitFor() == 0, command.getFirst() + " failed: " + output);
         return output;
     }
 
@@ -65,7 +65,7 @@ final class Programs {
     static boolean isListening(int port) {
         try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
             return socket.isConnected();
-        } catch (IOException e) {
+        } catch (IOException _) {
             return false;
         }
     }

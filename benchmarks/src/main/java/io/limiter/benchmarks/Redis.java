@@ -20,7 +20,7 @@ import redis.clients.jedis.Jedis;
 record Redis(int port, List<Integer> ports) {
 
     Redis(List<Integer> ports) {
-        this(ports.get(0), ports);
+        this(ports.getFirst(), ports);
     }
 
     static final String HOST = "127.0.0.1";

@@ -160,7 +160,7 @@ public final class Suite {
                         race.title(),
                         label(result.contender()),
                         Math.round(result.perSecond()),
-                        result.perSecond() / results.get(0).perSecond(),
+                        result.perSecond() / results.getFirst().perSecond(),
                         result.medianMillis(),
                         result.p99Millis(),
                         result.redisMicros(),

@@ -86,7 +86,7 @@ final class Annotations {
             Method source,
             boolean onType) {
         Placement.checkIntercepted(type, method);
-        List<Annotated> limits = found.computeIfAbsent(method, key -> new ArrayList<>());
+        List<Annotated> limits = found.computeIfAbsent(method, _ -> new ArrayList<>());
         for (RateLimited annotation : annotations) {
             if (limits.stream().noneMatch(limit -> limit.annotation().equals(annotation))) {
                 limits.add(new Annotated(annotation, type, method, source, limits.size() + 1, onType));
@@ -137,7 +137,7 @@ final class Annotations {
     private static Method[] declaredMethods(Class<?> type) {
         try {
             return type == Object.class ? new Method[0] : type.getDeclaredMethods();
-        } catch (NoClassDefFoundError e) {
+        } catch (NoClassDefFoundError _) {
             return new Method[0];
         }
     }

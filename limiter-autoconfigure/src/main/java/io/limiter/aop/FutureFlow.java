@@ -24,7 +24,7 @@ final class FutureFlow implements CallFlow {
         }
         CompletableFuture<Object> answer = new CompletableFuture<>();
         // The caller may also leave by completing the future itself, as orTimeout does.
-        answer.whenComplete((value, failure) -> decision.cancel(false));
+        answer.whenComplete((_, _) -> decision.cancel(false));
         decision.whenComplete((acquisition, failure) -> {
             if (failure != null) {
                 answer.completeExceptionally(failure);
@@ -45,7 +45,7 @@ final class FutureFlow implements CallFlow {
         cancelWith(ended, stage);
         stage.whenComplete((value, failure) -> {
             Object result = call.observe(value);
-            call.endAsync(result, failure, executor).whenComplete((done, never) -> complete(ended, result, failure));
+            call.endAsync(result, failure, executor).whenComplete((_, _) -> complete(ended, result, failure));
         });
         return ended;
     }
@@ -58,7 +58,7 @@ final class FutureFlow implements CallFlow {
         CompletableFuture<Object> recovered = new CompletableFuture<>();
         cancelWith(recovered, result);
         result.whenComplete(
-                (value, failure) -> relay(failure == null ? result : stage(() -> call.recover(failure)), recovered));
+                (_, failure) -> relay(failure == null ? result : stage(() -> call.recover(failure)), recovered));
         return recovered;
     }
 
@@ -87,7 +87,7 @@ final class FutureFlow implements CallFlow {
     }
 
     private static void cancelWith(CompletableFuture<?> outer, CompletionStage<?> inner) {
-        outer.whenComplete((value, failure) -> {
+        outer.whenComplete((_, _) -> {
             if (outer.isCancelled() && inner instanceof Future<?> future) {
                 future.cancel(false);
             }

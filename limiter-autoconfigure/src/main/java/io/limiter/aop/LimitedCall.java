@@ -167,7 +167,7 @@ final class LimitedCall {
             return substitute.get();
         }
         if (refusal == null) {
-            Permit longest = acquisition.permits().get(0);
+            Permit longest = acquisition.permits().getFirst();
             refusal =
                     new RateLimitExceededException(longest, operationOf(longest).message());
         }
@@ -188,7 +188,7 @@ final class LimitedCall {
                 return () -> fallback.invoke(invocation, refusal);
             }
         }
-        return isCalledBy(Caller.SCHEDULER) ? Answer.skip(method.method(), refusals.get(0)) : null;
+        return isCalledBy(Caller.SCHEDULER) ? Answer.skip(method.method(), refusals.getFirst()) : null;
     }
 
     private List<PermitRequest> evaluate(@Nullable Request served) {
@@ -235,7 +235,7 @@ final class LimitedCall {
     private DefaultAcquisition acquire(List<PermitRequest> requests) {
         return isCalledBy(Caller.LISTENER_CONTAINER)
                 ? ListenerWait.acquire(this, requests)
-                : context.enforcer().acquire(requests, request == null ? never -> {} : request::onDisconnect);
+                : context.enforcer().acquire(requests, request == null ? _ -> {} : request::onDisconnect);
     }
 
     private boolean isFollowed(DefaultAcquisition acquisition) {

@@ -110,7 +110,7 @@ public final class LimitedMethods {
         try {
             catalog.checkComplete();
             return true;
-        } catch (InvalidLimitException unnamed) {
+        } catch (InvalidLimitException _) {
             return false;
         }
     }
@@ -131,7 +131,7 @@ public final class LimitedMethods {
             for (int i = 0; i < limits.size(); i++) {
                 Annotated limit = limits.get(i);
                 String name = names.get(i);
-                read.computeIfAbsent(limit.type(), type -> new HashMap<>())
+                read.computeIfAbsent(limit.type(), _ -> new HashMap<>())
                         .computeIfAbsent(
                                 limit.method(), method -> at(limit, () -> LimitedMethod.of(limit.type(), method)))
                         .operations()

@@ -33,7 +33,7 @@ final class ListenerWait {
         Enforcer enforcer = call.context().enforcer();
         boolean last = false;
         for (List<PermitRequest> asked = requests; ; asked = call.evaluateAgain()) {
-            DefaultAcquisition acquisition = enforcer.acquire(asked, never -> {});
+            DefaultAcquisition acquisition = enforcer.acquire(asked, _ -> {});
             if (acquisition.allowed() || !waitsFor(call, acquisition)) {
                 return acquisition;
             }
@@ -61,14 +61,14 @@ final class ListenerWait {
         }
         LOG.warn("The application is stopping, and " + call.method().method() + " handles one message beyond its limit."
                 + " Its JMS session is not transacted, so the broker would not deliver the message again.");
-        return call.context().enforcer().acquire(List.of(), never -> {});
+        return call.context().enforcer().acquire(List.of(), _ -> {});
     }
 
     /** False if the thread is interrupted, or the application is gone. */
     private static boolean pause(CallContext context) {
         try {
             return !context.closed().await(PAUSE_MILLIS, TimeUnit.MILLISECONDS);
-        } catch (InterruptedException e) {
+        } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
             return false;
         }
@@ -85,7 +85,7 @@ final class ListenerWait {
                 if (session != null) {
                     try {
                         return !session.getTransacted() && session.getAcknowledgeMode() != Session.CLIENT_ACKNOWLEDGE;
-                    } catch (JMSException closed) {
+                    } catch (JMSException _) {
                         return true;
                     }
                 }

@@ -14,7 +14,7 @@ public final class OutboundAdvisor implements SmartInstantiationAwareBeanPostPro
 
     private static final String TRANSACTIONS = "org.springframework.transaction.interceptor.TransactionInterceptor";
     private static final Advisor ADVISOR =
-            RateLimitAspect.advisor(Ordered.LOWEST_PRECEDENCE, (method, type) -> true, OutboundStage::attempt);
+            RateLimitAspect.advisor(Ordered.LOWEST_PRECEDENCE, (_, _) -> true, OutboundStage::attempt);
 
     /** Whether the invocation will reach this advice. */
     static boolean isIn(ProxyMethodInvocation invocation) {

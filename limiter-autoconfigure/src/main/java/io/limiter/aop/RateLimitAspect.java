@@ -58,7 +58,7 @@ public final class RateLimitAspect implements Ordered, AutoCloseable {
     public static Advisor advisorForRefusals() {
         return advisor(
                 ORDER - 1,
-                (method, type) -> true,
+                (_, _) -> true,
                 invocation -> DeferredThrow.thrown(ExposeInvocationInterceptor.INSTANCE.invoke(invocation)));
     }
 

@@ -46,7 +46,7 @@ final class RetryAfter {
         for (int i = 0; text != null && i < DATES.size(); i++) {
             try {
                 return ZonedDateTime.parse(text.strip(), DATES.get(i)).toInstant();
-            } catch (DateTimeParseException otherFormat) {
+            } catch (DateTimeParseException _) {
                 // The next may fit.
             }
         }

@@ -15,7 +15,7 @@ final class OnLimiterEnabled implements Condition {
             return Binder.get(context.getEnvironment())
                     .bind("limiter.enabled", Boolean.class)
                     .orElse(true);
-        } catch (BindException reportedWhenThePropertiesAreRead) {
+        } catch (BindException _) {
             return true;
         }
     }

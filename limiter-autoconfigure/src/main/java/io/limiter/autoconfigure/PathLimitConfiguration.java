@@ -61,7 +61,7 @@ class PathLimitConfiguration {
             Environment environment) {
         String contextPath = environment.getProperty(
                 "server.servlet.context-path", environment.getProperty("spring.webflux.base-path", ""));
-        return new PathLimits(enforcer, limits, logins.getIfAvailable(() -> none -> false), beans, contextPath);
+        return new PathLimits(enforcer, limits, logins.getIfAvailable(() -> _ -> false), beans, contextPath);
     }
 
     @Bean

@@ -164,7 +164,7 @@ final class PropertiesReader {
             }
         }
         if (!isEmpty(property)) {
-            throw unknown(property, unindexed.get(unindexed.size() - 1), OF_LIMIT.values());
+            throw unknown(property, unindexed.getLast(), OF_LIMIT.values());
         }
     }
 
@@ -173,7 +173,7 @@ final class PropertiesReader {
             String setting, ConfigurationPropertySource source, ConfigurationProperty property, List<String> path) {
         Object value = property.getValue();
         if (LISTS.contains(setting)) {
-            String last = path.get(path.size() - 1);
+            String last = path.getLast();
             value = new ListValue(
                     INDEX.matcher(last).matches() ? Integer.parseInt(last) : -1,
                     value instanceof Collection<?> items
@@ -191,7 +191,7 @@ final class PropertiesReader {
         if (!isVariables(value.source) || !spellings.containsKey(relaxed)) {
             spellings.put(relaxed, limit);
         }
-        Value first = values.computeIfAbsent(relaxed, key -> new LinkedHashMap<>())
+        Value first = values.computeIfAbsent(relaxed, _ -> new LinkedHashMap<>())
                 .merge(Names.relaxed(value.setting), value, Value::or);
         if (first.source.equals(value.source) && !LISTS.contains(value.setting) && !first.value.equals(value.value)) {
             throw new InvalidLimitException(
@@ -212,7 +212,7 @@ final class PropertiesReader {
     }
 
     private static List<String> withoutIndex(List<String> path) {
-        return INDEX.matcher(path.get(path.size() - 1)).matches() ? path.subList(0, path.size() - 1) : path;
+        return INDEX.matcher(path.getLast()).matches() ? path.subList(0, path.size() - 1) : path;
     }
 
     private static boolean isVariables(ConfigurationPropertySource source) {

@@ -26,7 +26,7 @@ final class RedisUrl {
                             .build())
                     .build();
             return new LettuceConnectionFactory(LettuceConnectionFactory.createRedisConfiguration(uri), client);
-        } catch (IllegalArgumentException | IllegalStateException e) {
+        } catch (IllegalArgumentException | IllegalStateException _) {
             // The parser's message repeats the URL, which may hold a password.
             throw new InvalidLimitException(
                     "limiter.redis.url is not a Redis URL.",

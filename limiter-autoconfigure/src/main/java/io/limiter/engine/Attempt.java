@@ -56,7 +56,7 @@ final class Attempt {
      */
     static void plan(List<Permit> permits) {
         if (permits.size() == 1) {
-            permits.get(0).step = permits.get(0).limit.isActive() ? 0 : NO_STEP;
+            permits.getFirst().step = permits.getFirst().limit.isActive() ? 0 : NO_STEP;
             return;
         }
         List<Permit> ordered = new ArrayList<>(permits);
@@ -119,7 +119,7 @@ final class Attempt {
             send(step, index);
             return;
         }
-        then(repaid, (done, failure) -> {
+        then(repaid, (_, failure) -> {
             if (failure == null) {
                 send(step, index);
             } else {
@@ -151,9 +151,9 @@ final class Attempt {
                                 : permit.claim);
             }
         }
-        CompletableFuture<List<Count>> answer = step.get(0).strategy().acquire(claims);
+        CompletableFuture<List<Count>> answer = step.getFirst().strategy().acquire(claims);
         then(answer, (counts, failure) -> {
-            step.get(0).strategy().observe(failure);
+            step.getFirst().strategy().observe(failure);
             if (failure == null) {
                 decide(step, index, counts);
             } else {
@@ -198,7 +198,7 @@ final class Attempt {
         if (explained.isDone()) {
             next(step, index);
         } else {
-            then(explained, (done, failure) -> next(step, index));
+            then(explained, (_, _) -> next(step, index));
         }
     }
 
@@ -223,7 +223,7 @@ final class Attempt {
     /** {@code answer} is null if the claims were never handed to the strategy. */
     private void decideWithout(
             List<Permit> step, int index, @Nullable CompletableFuture<List<Count>> answer, Throwable failure) {
-        Permit first = step.get(0);
+        Permit first = step.getFirst();
         CompletableFuture<Boolean> overload = counters.outage().isOverload(first, failure);
         boolean unsent = answer == null || Deadlines.withdraw(first.strategy(), answer, failure);
         overload.thenAccept(shed -> {
@@ -246,8 +246,7 @@ final class Attempt {
         return new LateGrant(
                 counters,
                 step.get(index),
-                answer.thenApply(
-                        counts -> Optional.of(counts.get(index)).filter(count -> isTaken(step, index, counts))));
+                answer.thenApply(counts -> Optional.of(counts.get(index)).filter(_ -> isTaken(step, index, counts))));
     }
 
     private void next(List<Permit> step, int index) {

@@ -42,7 +42,7 @@ final class BlockReturns {
                 .map(refused -> awaitRoom(refused, until, Runnable::run))
                 .toList();
         return CompletableFuture.allOf(rooms.toArray(CompletableFuture[]::new))
-                .thenApply(all -> IntStream.range(0, rooms.size())
+                .thenApply(_ -> IntStream.range(0, rooms.size())
                         .filter(i -> !rooms.get(i).join())
                         .mapToObj(refusals::get)
                         .toList());
@@ -74,7 +74,7 @@ final class BlockReturns {
                                 && ticker.micros() + PAUSE_MILLIS * 1000 < until
                         ? awaitRoom(refused, until, this::afterPause)
                         : CompletableFuture.completedFuture(ledger.lately() && ledger.remaining() >= cost))
-                .exceptionally(unanswered -> false);
+                .exceptionally(_ -> false);
     }
 
     // Replies come in order, so a look that is not yet answered ran after the refusal of whoever joins it.

@@ -98,8 +98,8 @@ record Counters(
                         deadlines.next(),
                         prefetcher
                                 .release(permit.counter)
-                                .thenCompose(returned -> outage.repay(permit))
-                                .thenCompose(repaid -> read(permit)))
+                                .thenCompose(_ -> outage.repay(permit))
+                                .thenCompose(_ -> read(permit)))
                 .thenApply(permit::decideFrom);
     }
 
@@ -108,7 +108,7 @@ record Counters(
         long due = deadlines.next();
         prefetcher.release(permit.counter);
         return returns.allBack(permit)
-                .handle((back, unanswered) -> unanswered == null ? deadlines.next() : due)
+                .handle((_, unanswered) -> unanswered == null ? deadlines.next() : due)
                 .thenCompose(by -> reset(permit, by));
     }
 
@@ -122,7 +122,7 @@ record Counters(
                 permit,
                 due,
                 CompletableFuture.allOf(returned, failuresGone)
-                        .thenCompose(gone -> changing(permit, permit.strategy().reset(permit.reading()))));
+                        .thenCompose(_ -> changing(permit, permit.strategy().reset(permit.reading()))));
     }
 
     /** Completes when a change to each permit is done, or at the deadline. A refund that fails wastes its permits. */
@@ -138,7 +138,7 @@ record Counters(
                 pending = pending == null ? one : CompletableFuture.allOf(pending, one);
             }
         }
-        return pending == null ? Permit.DONE : deadlines.guard(pending, due).handle((done, failure) -> null);
+        return pending == null ? Permit.DONE : deadlines.guard(pending, due).handle((_, _) -> null);
     }
 
     /** Call once a change that makes room is on its way, so that later calls are behind it. */

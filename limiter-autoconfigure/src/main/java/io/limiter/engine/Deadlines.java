@@ -79,7 +79,7 @@ final class Deadlines {
     /** Asks a strategy under a deadline of its own. */
     CompletableFuture<Count> ask(StrategyInvoker strategy, Claim claim) {
         CompletableFuture<Count> answer = strategy.acquire(claim);
-        return guard(answer, next()).whenComplete((count, failure) -> {
+        return guard(answer, next()).whenComplete((_, failure) -> {
             if (failure != null) {
                 withdraw(strategy, answer, failure);
             }

@@ -72,7 +72,7 @@ final class Debts {
         return answer.exceptionallyCompose(failure -> left > 0 && Deadlines.withdraw(limit.strategy(), answer, failure)
                 ? CompletableFuture.runAsync(
                                 () -> {}, task -> timer.schedule(task, PAUSE_MILLIS, TimeUnit.MILLISECONDS))
-                        .thenCompose(paused -> charge(limit, claim, left))
+                        .thenCompose(_ -> charge(limit, claim, left))
                 : answer);
     }
 
@@ -87,7 +87,7 @@ final class Debts {
         List<KeyHistory> batch = debtors.subList(from, Math.min(debtors.size(), from + count));
         CompletableFuture.allOf(batch.stream().map(this::repay).toArray(CompletableFuture[]::new))
                 .whenCompleteAsync(
-                        (done, failure) -> {
+                        (_, _) -> {
                             if (!batch.stream().allMatch(KeyHistory::owes)) {
                                 repayFrom(debtors, from + batch.size(), LATER_BATCHES);
                                 return;

@@ -119,7 +119,7 @@ public final class DefaultAcquisition implements Acquisition {
 
     @Override
     public Duration retryAfter() {
-        return allowed ? Duration.ZERO : permits.get(0).retryAfter();
+        return allowed ? Duration.ZERO : permits.getFirst().retryAfter();
     }
 
     @Override
@@ -130,7 +130,7 @@ public final class DefaultAcquisition implements Acquisition {
     @Override
     public Acquisition orThrow() {
         if (!allowed) {
-            throw beforeThrowing.apply(new RateLimitExceededException(permits.get(0), REFUSED));
+            throw beforeThrowing.apply(new RateLimitExceededException(permits.getFirst(), REFUSED));
         }
         return this;
     }

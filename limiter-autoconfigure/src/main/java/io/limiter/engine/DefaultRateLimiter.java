@@ -40,7 +40,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     @Override
     public Acquisition acquire(PermitRequest... requests) {
-        return available(enforcer.decide(permits(List.of(requests), true), never -> {}));
+        return available(enforcer.decide(permits(List.of(requests), true), _ -> {}));
     }
 
     @Override
@@ -50,7 +50,7 @@ public final class DefaultRateLimiter implements RateLimiter {
 
     @Override
     public Decision tryAcquire(String name, @Nullable Object key, long cost, @Nullable String plan) {
-        return only(enforcer.decide(permits(request(name, key, cost, plan), false), never -> {}));
+        return only(enforcer.decide(permits(request(name, key, cost, plan), false), _ -> {}));
     }
 
     @Override
@@ -131,7 +131,7 @@ public final class DefaultRateLimiter implements RateLimiter {
     }
 
     private Decision only(DefaultAcquisition acquisition) {
-        return available(acquisition).permits().get(0);
+        return available(acquisition).permits().getFirst();
     }
 
     private static Permit own(Decision decision) {

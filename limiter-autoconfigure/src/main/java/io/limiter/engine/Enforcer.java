@@ -159,7 +159,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
     /** {@code followed} tells whether the caller will report the call's outcome. */
     List<Permit> permits(List<PermitRequest> requests, boolean followed) {
         if (requests.size() == 1) {
-            return List.of(permit(requests.get(0), followed));
+            return List.of(permit(requests.getFirst(), followed));
         }
         // Two requests may come to the same counter. The call is charged there once, at the higher cost.
         List<Permit> permits = new ArrayList<>(requests.size());
@@ -190,10 +190,10 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
             onDisconnect.accept(waiter::stopWaiting);
             try {
                 waiter.get();
-            } catch (InterruptedException e) {
+            } catch (InterruptedException _) {
                 waiter.stopWaiting();
                 Thread.currentThread().interrupt();
-            } catch (ExecutionException e) {
+            } catch (ExecutionException _) {
                 return join(answer);
             }
         }
@@ -219,7 +219,7 @@ public final class Enforcer implements SmartLifecycle, AutoCloseable {
             }
         });
         if (answer instanceof PendingCall waiter) {
-            delivered.whenComplete((value, failure) -> waiter.stopWaiting());
+            delivered.whenComplete((_, _) -> waiter.stopWaiting());
         }
         return delivered;
     }

@@ -67,7 +67,7 @@ final class Lease {
             return;
         }
         CompletableFuture<?> answer = strategy.renew(claim, stamp);
-        renewal = deadlines.guard(answer, deadlines.next()).handle((done, failure) -> {
+        renewal = deadlines.guard(answer, deadlines.next()).handle((_, failure) -> {
             if (failure == null || !Deadlines.withdraw(strategy, answer, failure)) {
                 sent = true;
             }
@@ -87,7 +87,7 @@ final class Lease {
             released = true;
             last = renewal;
         }
-        return last.thenCompose(done -> {
+        return last.thenCompose(_ -> {
             CompletableFuture<?> refund = sent ? strategy.refund(claim, stamp) : Permit.DONE;
             onItsWay.run();
             return refund;

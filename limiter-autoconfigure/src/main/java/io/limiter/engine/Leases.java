@@ -144,10 +144,10 @@ final class Leases {
     private void hold(Permit permit, long askedAt, BiPredicate<Holders, Lease> adds) {
         Lease lease = new Lease(permit, askedAt);
         CounterId counter = permit.counter;
-        keys.compute(counter, (id, known) -> {
+        keys.compute(counter, (_, known) -> {
             Holders holders = known == null ? new Holders() : known;
             if (adds.test(holders, lease)) {
-                permit.hold((held, kept) -> release(counter, lease));
+                permit.hold((_, _) -> release(counter, lease));
             }
             if (permit.inOutage) {
                 holders.doubtful = true;
@@ -160,7 +160,7 @@ final class Leases {
     }
 
     private CompletableFuture<?> release(CounterId counter, Lease lease) {
-        keys.computeIfPresent(counter, (id, holders) -> {
+        keys.computeIfPresent(counter, (_, holders) -> {
             holders.remove(lease);
             boolean needed = !holders.leases.isEmpty() || (holders.peak > evenPart(lease) && keys.size() < MOST_KEYS);
             return needed ? holders : null;
@@ -187,7 +187,7 @@ final class Leases {
     private void renew(CounterId counter, boolean all) {
         long now = ticker.micros();
         List<Lease> due = new ArrayList<>();
-        Holders left = keys.computeIfPresent(counter, (id, holders) -> {
+        Holders left = keys.computeIfPresent(counter, (_, holders) -> {
             boolean everyOne = all || holders.doubtful;
             holders.doubtful = false;
             for (Lease lease : List.copyOf(holders.leases)) {

@@ -93,10 +93,10 @@ public final class LiveInstances implements AutoCloseable {
         }
         strategies
                 .get()
-                .filter(strategy -> !silent)
+                .filter(_ -> !silent)
                 .<CompletableFuture<?>>map(strategy -> ask(strategy, cost))
                 .orElse(Permit.DONE)
-                .whenComplete((done, failure) -> timer.schedule(this::beat, BEAT_MILLIS, TimeUnit.MILLISECONDS));
+                .whenComplete((_, _) -> timer.schedule(this::beat, BEAT_MILLIS, TimeUnit.MILLISECONDS));
     }
 
     private CompletableFuture<?> ask(StrategyInvoker strategy, long cost) {

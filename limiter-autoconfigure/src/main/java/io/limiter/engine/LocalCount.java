@@ -43,7 +43,7 @@ final class LocalCount {
         this.claim = permit.claim;
         this.counter = Counter.of(claim.limit(), MOST_GRANTS);
         this.owed = Counter.of(claim.limit(), MOST_OWED_GRANTS);
-        this.share = Math.max(1, Math.min(WHOLE_SHARE, (long) Math.ceil(share * WHOLE_SHARE)));
+        this.share = Math.clamp((long) Math.ceil(share * WHOLE_SHARE), 1, WHOLE_SHARE);
     }
 
     /**

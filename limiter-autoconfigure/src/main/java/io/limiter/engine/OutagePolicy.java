@@ -98,7 +98,7 @@ final class OutagePolicy {
         }
         return deadlines
                 .guardBriefly(permit.strategy().isBacklogged(permit.claim))
-                .exceptionally(unknown -> false);
+                .exceptionally(_ -> false);
     }
 
     /**

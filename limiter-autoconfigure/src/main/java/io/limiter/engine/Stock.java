@@ -151,7 +151,7 @@ final class Stock {
         }
         Permit whole = new Permit(like.request(), like.limit, like.claim.withCost(size - size % cost), false);
         whole.isBlock = true;
-        fetch = like.strategy().lender().lend(whole.claim).handle((loan, failure) -> receive(whole, loan, now));
+        fetch = like.strategy().lender().lend(whole.claim).handle((loan, _) -> receive(whole, loan, now));
     }
 
     private synchronized @Nullable Void receive(Permit whole, BlockLender.@Nullable Loan loan, long askedAt) {

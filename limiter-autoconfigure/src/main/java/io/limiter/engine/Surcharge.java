@@ -50,14 +50,14 @@ final class Surcharge implements Permit.Grant {
     @Override
     public CompletableFuture<?> giveBack(long held, long kept) {
         // The later permits go first, since a bucket regains permits in order.
-        return charged.thenCompose(done -> CompletableFuture.allOf(
+        return charged.thenCompose(_ -> CompletableFuture.allOf(
                 extra.giveBack(), estimate == null ? Permit.DONE : estimate.giveBack(held, kept)));
     }
 
     @Override
     public CompletableFuture<?> confirm(long held) {
         return charged.thenCompose(
-                done -> CompletableFuture.allOf(extra.keep(), estimate == null ? Permit.DONE : estimate.confirm(held)));
+                _ -> CompletableFuture.allOf(extra.keep(), estimate == null ? Permit.DONE : estimate.confirm(held)));
     }
 
     private void granted(Count count, long used) {

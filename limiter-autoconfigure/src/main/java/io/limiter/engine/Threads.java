@@ -28,7 +28,7 @@ public final class Threads implements AutoCloseable {
     private final ScheduledThreadPoolExecutor timer =
             new ScheduledThreadPoolExecutor(1, named("limiter-timer-"), new ThreadPoolExecutor.DiscardPolicy());
     private final ThreadPoolExecutor callbacks =
-            pool(named("limiter-callback-"), Integer.MAX_VALUE, (task, closedPool) -> task.run());
+            pool(named("limiter-callback-"), Integer.MAX_VALUE, (task, _) -> task.run());
     private final ThreadFactory strategyThreads = named("limiter-strategy-");
     private final List<ThreadPoolExecutor> strategyPools = new CopyOnWriteArrayList<>();
     private final AtomicBoolean watching = new AtomicBoolean();

@@ -83,7 +83,7 @@ final class WaitQueues {
     void wake(CounterId counter) {
         KeyQueue queue = queues.isEmpty() ? null : queues.get(counter);
         if (queue != null) {
-            change(ended -> queue.wakeNow());
+            change(_ -> queue.wakeNow());
         }
     }
 
@@ -184,7 +184,7 @@ final class WaitQueues {
                 Permit longest = latest.permits().stream()
                         .filter(refusal -> !refusal.awaitsOthers)
                         .findFirst()
-                        .orElse(latest.permits().get(0));
+                        .orElse(latest.permits().getFirst());
                 KeyQueue next = queues.get(longest.counter);
                 if (next == null) {
                     next = new KeyQueue(longest);
@@ -199,7 +199,7 @@ final class WaitQueues {
             arrival = arrival == 0 ? arrivals.incrementAndGet() : arrival;
             Permit mine = permitOf(next);
             long wait = next.waitMillis(mine, next.cost + mine.claim.cost());
-            if (answer == null || wait > answer.permits().get(0).retryMillis()) {
+            if (answer == null || wait > answer.permits().getFirst().retryMillis()) {
                 answer = next.refuse(mine, wait);
             }
             if (stopped || leaving || !next.hasPlace() || !canWait(next, wait)) {
@@ -271,7 +271,7 @@ final class WaitQueues {
         KeyQueue(Permit refusal) {
             this.refusal = refusal;
             this.overrideCheck = timer.scheduleWithFixedDelay(
-                    () -> change(ended -> wakeIfMaxChanged()),
+                    () -> change(_ -> wakeIfMaxChanged()),
                     OVERRIDE_CHECK_MILLIS,
                     OVERRIDE_CHECK_MILLIS,
                     TimeUnit.MILLISECONDS);
@@ -379,7 +379,7 @@ final class WaitQueues {
                 Attempt.start(
                                 counters,
                                 waiter.permits.stream().map(Permit::again).toList())
-                        .whenCompleteAsync((answer, failure) -> answered(waiter, answer), timer);
+                        .whenCompleteAsync((answer, _) -> answered(waiter, answer), timer);
             }
         }
 

@@ -84,7 +84,7 @@ public final class AttributeParser {
                                 + " If the limit has no name, add name = \"" + key + "\" to keep its counter.");
             }
         });
-        return new AttributeExpression("key", key, variables -> key);
+        return new AttributeExpression("key", key, _ -> key);
     }
 
     /** Null for an attribute that is not set. */

@@ -42,7 +42,7 @@ public final class Durations {
         }
         try {
             return DurationStyle.detectAndParse(value);
-        } catch (IllegalArgumentException | ArithmeticException e) {
+        } catch (IllegalArgumentException | ArithmeticException _) {
             throw new InvalidLimitException(
                     named + " is not a duration.", "Write it like 500ms, 10s, 1m, 2h, 30d or PT1H.");
         }

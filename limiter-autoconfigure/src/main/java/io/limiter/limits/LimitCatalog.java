@@ -33,7 +33,7 @@ public final class LimitCatalog {
     private final Strategies strategies;
     private final LimitRegistry limits;
     private Settings properties;
-    private RequestAdapter requests = (limits, allBeansPresent) -> () -> {};
+    private RequestAdapter requests = (_, _) -> () -> {};
     private volatile Map<String, ConfiguredLimit> onRequests = Map.of();
     private boolean complete;
 
@@ -72,7 +72,7 @@ public final class LimitCatalog {
         locked(() -> {
             for (Declaration declaration : declarations) {
                 List<Declaration> known =
-                        declared.computeIfAbsent(declaration.name(), name -> new CopyOnWriteArrayList<>());
+                        declared.computeIfAbsent(declaration.name(), _ -> new CopyOnWriteArrayList<>());
                 if (!known.contains(declaration)) {
                     known.add(declaration);
                 }
@@ -139,7 +139,7 @@ public final class LimitCatalog {
         next.limits().forEach((name, settings) -> {
             configured.put(Names.relaxed(name), settings);
             String known =
-                    annotated.getOrDefault(Names.relaxed(name), List.of(name)).get(0);
+                    annotated.getOrDefault(Names.relaxed(name), List.of(name)).getFirst();
             if (needsNoAnnotation(settings)) {
                 names.add(known);
             }

@@ -87,13 +87,13 @@ public final class LimitRegistry {
             String name = limit.settings().name();
             byName.put(name, limit);
             byRelaxedName
-                    .computeIfAbsent(Names.relaxed(name), relaxed -> new ConcurrentSkipListSet<>())
+                    .computeIfAbsent(Names.relaxed(name), _ -> new ConcurrentSkipListSet<>())
                     .add(name);
         }
         for (String name : removed) {
             byName.remove(name);
             byRelaxedName.computeIfPresent(
-                    Names.relaxed(name), (relaxed, names) -> names.remove(name) && names.isEmpty() ? null : names);
+                    Names.relaxed(name), (_, names) -> names.remove(name) && names.isEmpty() ? null : names);
         }
     }
 

@@ -17,8 +17,8 @@ public final class LocalRefusalLog implements RefusalLog {
         long minute = RefusalLog.minuteOf(nowMillis);
         counts.headMap(minute - MINUTES, true).clear();
         byLimit.forEach((limit, added) -> {
-            Map<String, Long> byKey = counts.computeIfAbsent(minute, absent -> new HashMap<>())
-                    .computeIfAbsent(limit, absent -> new HashMap<>());
+            Map<String, Long> byKey =
+                    counts.computeIfAbsent(minute, _ -> new HashMap<>()).computeIfAbsent(limit, _ -> new HashMap<>());
             added.forEach(refusals -> byKey.merge(refusals.key(), refusals.count(), Long::sum));
             byKey.entrySet().stream()
                     .sorted(Map.Entry.<String, Long>comparingByValue().reversed())

@@ -41,12 +41,11 @@ public final class OverrideTable {
     }
 
     public synchronized void put(Target target, ActiveOverride override) {
-        byLimit.computeIfAbsent(target.limit, limit -> new ConcurrentHashMap<>())
-                .put(target.key, override);
+        byLimit.computeIfAbsent(target.limit, _ -> new ConcurrentHashMap<>()).put(target.key, override);
     }
 
     public synchronized void remove(Target target) {
-        byLimit.computeIfPresent(target.limit, (limit, ofLimit) -> {
+        byLimit.computeIfPresent(target.limit, (_, ofLimit) -> {
             ofLimit.remove(target.key);
             return ofLimit.isEmpty() ? null : ofLimit;
         });

@@ -59,11 +59,11 @@ public final class StrategyInvoker {
                 calls,
                 () -> strategy instanceof AtomicCounterStrategy atomic
                         ? atomic.acquireAll(claims)
-                        : strategy.acquire(claims.get(0)).thenApply(List::of));
+                        : strategy.acquire(claims.getFirst()).thenApply(List::of));
     }
 
     public CompletableFuture<Count> acquire(Claim claim) {
-        return acquire(List.of(claim)).thenApply(counts -> counts.get(0));
+        return acquire(List.of(claim)).thenApply(counts -> counts.getFirst());
     }
 
     public CompletableFuture<?> refund(Claim claim, long stamp) {

@@ -79,14 +79,14 @@ public final class KeyTable<V extends KeyTable.Entry> {
 
     /** Forgets every key. */
     public void clear() {
-        sections.values().forEach(section -> section.removeIf(value -> true));
+        sections.values().forEach(section -> section.removeIf(_ -> true));
     }
 
     private Section section(Claim claim) {
         Section section = sections.get(claim.limit().name());
         return section != null
                 ? section
-                : sections.computeIfAbsent(claim.limit().name(), name -> new Section());
+                : sections.computeIfAbsent(claim.limit().name(), _ -> new Section());
     }
 
     private void sweepIf(boolean crowded) {

@@ -38,7 +38,7 @@ public final class MemoryStore implements AtomicCounterStrategy {
 
     @Override
     public CompletionStage<Count> acquire(Claim claim) {
-        return acquireAll(List.of(claim)).thenApply(counts -> counts.get(0));
+        return acquireAll(List.of(claim)).thenApply(counts -> counts.getFirst());
     }
 
     @Override

@@ -56,7 +56,7 @@ final class KeyFinder {
                 .distinct()
                 .toList();
         if (readings.size() == 1) {
-            return readings.get(0);
+            return readings.getFirst();
         }
         boolean looksStored = !(typed instanceof List)
                 && asStored instanceof StoredKey stored

@@ -23,7 +23,7 @@ public final class ReactiveConsole {
     @ReadOperation(produces = ConsolePage.HTML)
     public Mono<String> console() {
         return Mono.deferContextual(context -> context.<ServerWebExchange>getOrEmpty(ServerWebExchange.class)
-                        .filter(exchange -> page.isWritable())
+                        .filter(_ -> page.isWritable())
                         .map(exchange -> exchange.<Mono<Object>>getAttribute(CSRF_TOKEN))
                         .orElseGet(Mono::empty))
                 .map(found -> found instanceof CsrfToken token

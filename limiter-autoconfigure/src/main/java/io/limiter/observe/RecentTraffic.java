@@ -25,7 +25,7 @@ public final class RecentTraffic implements DecisionListener {
     @Override
     public void onDecision(Decision decision) {
         Traffic traffic =
-                byLimit.computeIfAbsent(decision.limit().name(), name -> new Traffic(new Series(), new Series()));
+                byLimit.computeIfAbsent(decision.limit().name(), _ -> new Traffic(new Series(), new Series()));
         (decision.allowed() ? traffic.admitted : traffic.refused).current.increment();
     }
 

@@ -47,7 +47,7 @@ final class RefusalSketch {
             if (tallies.size() >= CAPACITY) {
                 purge();
             }
-            tally = tallies.computeIfAbsent(id, absent -> new Tally());
+            tally = tallies.computeIfAbsent(id, _ -> new Tally());
         }
         tally.count.increment();
     }
@@ -56,7 +56,7 @@ final class RefusalSketch {
     synchronized Map<String, List<Refusals>> drain(long nowMillis) {
         tallies.values().removeIf(tally -> isIdle(tally, nowMillis));
         List<List<Row>> ranked = rowsByLimit(tally -> tally.count.sum() - tally.drained);
-        ranked.sort(Comparator.comparingLong(rows -> -rows.get(0).amount));
+        ranked.sort(Comparator.comparingLong(rows -> -rows.getFirst().amount));
         Map<String, List<Refusals>> drained = new HashMap<>();
         int room = MOST_DRAINED;
         for (int rank = 0; rank < MOST_DRAINED_FOR_A_LIMIT; rank++) {
@@ -64,7 +64,7 @@ final class RefusalSketch {
                 if (room > 0 && rank < rows.size() && rows.get(rank).amount > 0) {
                     Row row = rows.get(rank);
                     row.tally.drained += row.amount;
-                    drained.computeIfAbsent(row.id.limit, limit -> new ArrayList<>())
+                    drained.computeIfAbsent(row.id.limit, _ -> new ArrayList<>())
                             .add(new Refusals(row.id.key, row.amount));
                     room--;
                 }
@@ -108,7 +108,7 @@ final class RefusalSketch {
     /** Each limit's rows, the largest amount first. */
     private List<List<Row>> rowsByLimit(ToLongFunction<Tally> amount) {
         Map<String, List<Row>> byLimit = new HashMap<>();
-        tallies.forEach((id, tally) -> byLimit.computeIfAbsent(id.limit, limit -> new ArrayList<>())
+        tallies.forEach((id, tally) -> byLimit.computeIfAbsent(id.limit, _ -> new ArrayList<>())
                 .add(new Row(id, tally, amount.applyAsLong(tally))));
         byLimit.values().forEach(rows -> rows.sort(Comparator.comparingLong(row -> -row.amount)));
         return new ArrayList<>(byLimit.values());

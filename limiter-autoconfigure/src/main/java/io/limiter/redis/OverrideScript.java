@@ -113,7 +113,7 @@ final class OverrideScript {
 
     private List<String> run(List<Object> arguments) throws Failure {
         List<String> reply = redis.ask(SideChannel.eval(script, keys, arguments));
-        reading = new ClockReading(Long.parseLong(reply.get(0)), clock.getAsLong());
+        reading = new ClockReading(Long.parseLong(reply.getFirst()), clock.getAsLong());
         return reply;
     }
 

@@ -102,7 +102,7 @@ abstract class PlainStrategy implements CounterStrategy {
     private CompletableFuture<Long> pauseMillis(Claim claim) {
         String key = keys.plainPause(claim);
         return send(Delivery.NORMAL, claim, key, Command.of("PTTL", key)).handle((replies, failure) -> {
-            long left = failure == null && replies.get(0) instanceof Long ttl ? ttl : 0;
+            long left = failure == null && replies.getFirst() instanceof Long ttl ? ttl : 0;
             if (left == NO_TTL) {
                 delete(claim, key);
             }

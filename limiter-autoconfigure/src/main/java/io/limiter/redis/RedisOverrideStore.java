@@ -102,7 +102,7 @@ public final class RedisOverrideStore implements OverrideStore {
 
     private boolean write(Entry entry) {
         try {
-            boolean done = script.write(List.of(entry), false).get(0) == Result.DONE;
+            boolean done = script.write(List.of(entry), false).getFirst() == Result.DONE;
             synchronize(true);
             return done;
         } catch (Failure e) {

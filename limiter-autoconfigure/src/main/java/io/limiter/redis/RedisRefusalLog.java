@@ -42,7 +42,8 @@ public final class RedisRefusalLog implements RefusalLog {
             added.forEach(refusals -> arguments.addAll(List.of(refusals.count(), refusals.key())));
         });
         redis.send(SideChannel.eval(script, keys, arguments)).whenComplete((reply, thrown) -> {
-            SideChannel.Failure failure = new SideChannel.Failure(thrown == null ? reply.get(0) : thrown.getMessage());
+            SideChannel.Failure failure =
+                    new SideChannel.Failure(thrown == null ? reply.getFirst() : thrown.getMessage());
             // The user may never have asked for this feature, so only the endpoint's answer says what it lacks.
             if (failure.isDenied()) {
                 denial = new Denial(failure, nowMillis + PAUSE_AFTER_DENIAL_MILLIS);

@@ -97,8 +97,8 @@ final class ScriptArguments {
             side = keyNumber(KeyFormat.penalty(key));
         }
         Step step = new Step(action, stacked, limitNumber(claim), counter, side, claim.cost(), number);
-        if (!steps.isEmpty() && steps.get(steps.size() - 1).extendsTo(step)) {
-            steps.get(steps.size() - 1).lastKey++;
+        if (!steps.isEmpty() && steps.getLast().extendsTo(step)) {
+            steps.getLast().lastKey++;
         } else {
             steps.add(step);
         }

@@ -120,17 +120,17 @@ final class ScriptOperation extends Operation<List<Count>> {
 
     @Override
     protected String key() {
-        return keys.get(0);
+        return keys.getFirst();
     }
 
     @Override
     protected String owner() {
-        return claims.get(0).limit().name();
+        return claims.getFirst().limit().name();
     }
 
     @Override
     protected String kind() {
-        return claims.get(0).limit().strategy();
+        return claims.getFirst().limit().strategy();
     }
 
     @Override
@@ -140,7 +140,7 @@ final class ScriptOperation extends Operation<List<Count>> {
 
     @Override
     protected List<Command> probe() {
-        return new ScriptOperation(format, scripts, List.of(KeyFormat.probe(claims.get(0))))
+        return new ScriptOperation(format, scripts, List.of(KeyFormat.probe(claims.getFirst())))
                 .newRequest()
                 .commands(new HashSet<>());
     }

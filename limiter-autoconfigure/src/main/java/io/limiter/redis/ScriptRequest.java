@@ -73,7 +73,8 @@ final class ScriptRequest implements Request {
             List<Claim> claims = run.operation.claims();
             List<String> keys = run.operation.keys();
             if (run.operation.action() != Action.TAKE) {
-                arguments.add(run.operation.action(), false, claims.get(0), keys.get(0), run.operation.number());
+                arguments.add(
+                        run.operation.action(), false, claims.getFirst(), keys.getFirst(), run.operation.number());
                 continue;
             }
             // All or none: the first claim is taken once the others are seen to have room, and they follow it.
@@ -89,7 +90,7 @@ final class ScriptRequest implements Request {
 
     @Override
     public void answer(List<@Nullable Object> replies, Runnable beforeEach) {
-        ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.get(0)));
+        ByteBuffer reply = ByteBuffer.wrap((byte[]) requireNonNull(replies.getFirst()));
         Iterator<ScriptOperation> next = operations.iterator();
         int unanswered = 0;
         for (Run run : runs) {

@@ -32,7 +32,7 @@ final class ScriptStrategy implements AtomicCounterStrategy, BlockLender {
 
     @Override
     public CompletionStage<Count> acquire(Claim claim) {
-        return acquireAll(List.of(claim)).thenApply(counts -> counts.get(0));
+        return acquireAll(List.of(claim)).thenApply(counts -> counts.getFirst());
     }
 
     @Override
@@ -93,7 +93,7 @@ final class ScriptStrategy implements AtomicCounterStrategy, BlockLender {
     /** {@code blocks.lua} says what each field of the reply holds. */
     private CompletableFuture<Count> ask(Claim claim, Action action) {
         return client.submit(new ScriptOperation(keys, scripts, List.of(claim), action, 0))
-                .thenApply(counts -> counts.get(0));
+                .thenApply(counts -> counts.getFirst());
     }
 
     @Override

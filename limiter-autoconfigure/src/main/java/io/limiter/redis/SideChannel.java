@@ -56,7 +56,7 @@ record SideChannel(RedisStore store, String key) {
     CompletableFuture<List<String>> send(Command command) {
         return store.client()
                 .submit(new CommandOperation(Operation.Delivery.URGENT, key, List.of(command)))
-                .thenApply(replies -> (replies.get(0) instanceof List<?> list ? list : replies)
+                .thenApply(replies -> (replies.getFirst() instanceof List<?> list ? list : replies)
                         .stream().map(Command::text).toList());
     }
 
@@ -66,9 +66,9 @@ record SideChannel(RedisStore store, String key) {
             return send(command).get(timeoutMillis(), TimeUnit.MILLISECONDS);
         } catch (ExecutionException e) {
             throw new Failure(NestedExceptionUtils.getMostSpecificCause(e).getMessage());
-        } catch (TimeoutException e) {
+        } catch (TimeoutException _) {
             throw late();
-        } catch (InterruptedException e) {
+        } catch (InterruptedException _) {
             Thread.currentThread().interrupt();
             throw new Failure("the thread was interrupted");
         }

@@ -30,7 +30,7 @@ final class TimeBucketStrategy extends PlainStrategy {
         long now = System.currentTimeMillis();
         long window = claim.limit().window().length().toMillis();
         long left = window - now % window;
-        long grace = Math.max(LEAST_GRACE_MILLIS, Math.min(MOST_GRACE_MILLIS, window));
+        long grace = Math.clamp(window, LEAST_GRACE_MILLIS, MOST_GRACE_MILLIS);
         String key = key(claim, now);
         return increment(claim, key, Command.of("PEXPIRE", key, left + grace))
                 .thenApply(counted -> counted.toCount(claim, left));

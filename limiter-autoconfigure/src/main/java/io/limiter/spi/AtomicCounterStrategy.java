@@ -31,6 +31,6 @@ public interface AtomicCounterStrategy extends CounterStrategy {
      * room. A {@link io.limiter.RateLimit#shadow()} limit with no room is not charged, and stops no other.
      */
     default CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
-        return acquire(claims.get(0)).thenApply(List::of);
+        return acquire(claims.getFirst()).thenApply(List::of);
     }
 }

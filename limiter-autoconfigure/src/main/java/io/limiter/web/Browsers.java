@@ -20,7 +20,7 @@ final class Browsers {
                     .max(Comparator.comparingDouble(MediaType::getQualityValue).thenComparing(MediaType::isConcrete))
                     .filter(best -> best.getQualityValue() > 0 && best.equalsTypeAndSubtype(MediaType.TEXT_HTML))
                     .isPresent();
-        } catch (InvalidMediaTypeException malformed) {
+        } catch (InvalidMediaTypeException _) {
             return false;
         }
     }

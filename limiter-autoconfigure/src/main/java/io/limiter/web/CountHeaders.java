@@ -125,7 +125,7 @@ public enum CountHeaders {
         if (all.size() > known) {
             all.sort(TIGHTEST_FIRST);
             all = all.size() > MOST_SHOWN ? all.subList(0, MOST_SHOWN) : all;
-            write(all.get(0), all, header);
+            write(all.getFirst(), all, header);
         }
         return new Shown(all);
     }

@@ -60,7 +60,7 @@ public final class LimitedRequest {
         if (acquisition.allowed()) {
             return null;
         }
-        Permit longest = acquisition.permits().get(0);
+        Permit longest = acquisition.permits().getFirst();
         int refusing = 0;
         while (!matches.get(refusing).limit().name().equals(longest.request().name())) {
             refusing++;

@@ -72,7 +72,7 @@ public record OpenApiRefusals(
                 .getResponses()
                 .computeIfAbsent(
                         Integer.toString(status.value()),
-                        code -> new ApiResponse()
+                        _ -> new ApiResponse()
                                 .description(status.getReasonPhrase())
                                 .content(bodyFor(handler)));
         addHeader(refusal, HttpHeaders.RETRY_AFTER, "Seconds to wait. Absent when waiting cannot help.");

@@ -57,7 +57,7 @@ public final class OwnHandlers {
     /** {@code handler} is the request's, if it has one. */
     public @Nullable Found find(@Nullable HandlerMethod handler, Class<? extends Throwable> type) {
         Class<?> controller = handler != null ? handler.getBeanType() : Object.class;
-        return found.computeIfAbsent(List.of(controller, type), key -> search(controller, type))
+        return found.computeIfAbsent(List.of(controller, type), _ -> search(controller, type))
                 .orElse(null);
     }
 

@@ -40,7 +40,7 @@ final class PathIndex<T> {
                 }
                 node = node.wildcard;
             } else {
-                node = node.literals.computeIfAbsent(folded(segment), key -> new PathIndex<>());
+                node = node.literals.computeIfAbsent(folded(segment), _ -> new PathIndex<>());
                 lastLiteral = node;
             }
         }

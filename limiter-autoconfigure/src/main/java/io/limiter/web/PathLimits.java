@@ -94,7 +94,7 @@ public final class PathLimits implements LimitCatalog.RequestAdapter {
             }
             for (PathPattern pattern : limit.selector().paths()) {
                 warnOfContextPath(limit, pattern.getPatternString());
-                routes.computeIfAbsent(limit.stage(), stage -> new PathIndex<>())
+                routes.computeIfAbsent(limit.stage(), _ -> new PathIndex<>())
                         .add(pattern.getPatternString(), new Route(limit, pattern, rank++));
             }
         }
@@ -154,7 +154,7 @@ public final class PathLimits implements LimitCatalog.RequestAdapter {
             return List.of();
         }
         List<PathContainer> spellings = PathSpellings.of(line.uri(), line.contextPath());
-        String normal = spellings.get(spellings.size() - 1).value();
+        String normal = spellings.getLast().value();
         List<Match> matches = new ArrayList<>();
         Map<PathLimit, Boolean> isNew = new HashMap<>();
         for (PathContainer path : spellings) {

@@ -64,7 +64,7 @@ final class PathSpellings {
         String path = PARAMETERS.matcher(sent).replaceAll("");
         try {
             return PathContainer.parsePath(path);
-        } catch (IllegalArgumentException brokenEscape) {
+        } catch (IllegalArgumentException _) {
             return PathContainer.parsePath(path, DECODED);
         }
     }

@@ -43,7 +43,7 @@ public record RequestLine(
     private static @Nullable String decode(String text) {
         try {
             return URLDecoder.decode(text, StandardCharsets.UTF_8);
-        } catch (IllegalArgumentException brokenEscape) {
+        } catch (IllegalArgumentException _) {
             return null;
         }
     }

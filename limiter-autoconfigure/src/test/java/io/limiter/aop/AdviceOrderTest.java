@@ -177,7 +177,7 @@ class AdviceOrderTest {
                     return app.allowed("guarded", "multi", 5);
                 }))
                 .isEqualTo(2);
-        template.executePipelined((RedisCallback<Object>) connection -> {
+        template.executePipelined((RedisCallback<Object>) _ -> {
             assertThat(app.allowed("guarded", "pipeline", 5)).isEqualTo(2);
             return null;
         });

@@ -55,7 +55,7 @@ class InProgressTest {
 
     private final String key = UUID.randomUUID().toString();
     private final Work work =
-            WORK.computeIfAbsent(key, any -> new Work(new CompletableFuture<>(), new CompletableFuture<>()));
+            WORK.computeIfAbsent(key, _ -> new Work(new CompletableFuture<>(), new CompletableFuture<>()));
 
     /** It goes on until the test ends it, and no interrupt stops it. */
     record Work(CompletableFuture<Void> started, CompletableFuture<String> end) {
@@ -143,7 +143,7 @@ class InProgressTest {
         @GetMapping("/emitter")
         public SseEmitter emitter(String key) {
             SseEmitter emitter = new SseEmitter();
-            Work.begin(key).whenComplete((value, failure) -> emitter.complete());
+            Work.begin(key).whenComplete((_, _) -> emitter.complete());
             return emitter;
         }
 
@@ -258,8 +258,7 @@ class InProgressTest {
             }
             return "done";
         };
-        Supplier<Flux<String>> endless =
-                () -> Flux.using(() -> gauge.enter(), any -> Work.endless(), any -> gauge.leave());
+        Supplier<Flux<String>> endless = () -> Flux.using(() -> gauge.enter(), _ -> Work.endless(), _ -> gauge.leave());
         switch (random.nextInt(7)) {
             case 0 -> calls.blocking(key, () -> gauge.enter(body).get());
             case 1 ->
@@ -273,7 +272,7 @@ class InProgressTest {
                         .blockLast();
             case 4 -> calls.flux(key, endless).blockFirst();
             case 5 -> {
-                Disposable call = calls.flux(key, endless).subscribe(any -> {}, refused -> {});
+                Disposable call = calls.flux(key, endless).subscribe(_ -> {}, _ -> {});
                 pause(millis);
                 call.dispose();
             }

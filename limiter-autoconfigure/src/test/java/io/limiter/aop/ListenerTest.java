@@ -170,7 +170,7 @@ class ListenerTest {
     @ValueSource(strings = {"limiter.max-waiters=1000", "limiter.max-waiters=0", "limiter.limits.orders.penalty=1h"})
     void noMessageIsLost(String setting) {
         send(MESSAGES);
-        try (App app = listening(Orders.class).set(setting).start()) {
+        try (var _ = listening(Orders.class).set(setting).start()) {
             Tests.until(() -> HANDLED.size() == 5);
         }
         assertThat(HANDLED).isEqualTo(MESSAGES);
@@ -195,7 +195,7 @@ class ListenerTest {
     void aQuotaOfZeroHoldsTheMessageUntilItIsRaised() {
         Tenants.QUOTA.set(0);
         send(MESSAGES);
-        try (App app = listening(Tenants.class).start()) {
+        try (var _ = listening(Tenants.class).start()) {
             Tests.until(() -> CONSUMERS.stream().anyMatch(consumer -> isIn(consumer, "pause")));
             Tenants.QUOTA.set(1);
             Tests.until(() -> HANDLED.size() == 5);
@@ -225,7 +225,7 @@ class ListenerTest {
     void aDeniedOutageHoldsTheMessageUntilRedisIsBack(Class<?> listener) {
         send(List.of("1"));
         try (RedisProcess redis = new RedisProcess();
-                App app = listening(listener)
+                var _ = listening(listener)
                         .redis(redis.port())
                         .set("limiter.on-outage=deny")
                         .start()) {
@@ -247,7 +247,7 @@ class ListenerTest {
     @Test
     void aMessageThatCanNeverPassDoesNotBlockTheQueue() {
         send(List.of("huge", "1"));
-        try (App app = listening(Orders.class).start()) {
+        try (var _ = listening(Orders.class).start()) {
             Tests.until(() -> HANDLED.contains("1"));
         }
         assertThat(ERRORS).isNotEmpty().allMatch(error -> error.getCause() instanceof RateLimitExceededException);
@@ -256,12 +256,12 @@ class ListenerTest {
     @Test
     void aFallbackOrAMaxWaitEndsTheWait() {
         send(List.of("1", "2", "3"));
-        try (App app = listening(Parked.class).start()) {
+        try (var _ = listening(Parked.class).start()) {
             Tests.until(() -> HANDLED.size() == 3);
         }
         assertThat(HANDLED).containsExactly("1", "2", "parked 3");
         send(List.of("1", "2", "3"));
-        try (App app = listening(Orders.class)
+        try (var _ = listening(Orders.class)
                 .set("limiter.limits.orders.window=1h", "limiter.limits.orders.max-wait=0s")
                 .start()) {
             Tests.until(() -> !ERRORS.isEmpty());
@@ -273,14 +273,14 @@ class ListenerTest {
     @ValueSource(booleans = {true, false})
     void shutdownLosesNoMessage(boolean transacted) {
         send(MESSAGES);
-        try (App app = listening(Orders.class)
+        try (var _ = listening(Orders.class)
                 .set("transacted=" + transacted, "limiter.limits.orders.window=1h")
                 .start()) {
             awaitWaitingAfter(2);
         }
         // A session that has acknowledged its message cannot hand it back.
         assertThat(HANDLED).hasSize(transacted ? 2 : 3);
-        try (App next = listening(Orders.class).start()) {
+        try (var _ = listening(Orders.class).start()) {
             Tests.until(() -> HANDLED.size() == 5);
         }
         assertThat(HANDLED).isEqualTo(MESSAGES);

@@ -164,10 +164,7 @@ class OutboundTest {
 
         @RateLimited(name = "provider", key = "#key")
         public ResponseEntity<String> entity(String key) {
-            return rest().get()
-                    .retrieve()
-                    .onStatus(any -> true, (request, response) -> {})
-                    .toEntity(String.class);
+            return rest().get().retrieve().onStatus(_ -> true, (_, _) -> {}).toEntity(String.class);
         }
 
         @RateLimited(name = "provider", key = "#key")

@@ -188,7 +188,7 @@ class WiringTest {
 
         @Bean
         CounterStrategy evenOnly() {
-            return claim -> {
+            return _ -> {
                 if (used.incrementAndGet() > 4) {
                     throw new IllegalStateException("store is gone");
                 }
@@ -221,7 +221,7 @@ class WiringTest {
         List<Decision.Outcome> heard = new ArrayList<>();
         withoutRedis
                 .withPropertyValues("limiter.store=memory")
-                .withBean("broken", DecisionListener.class, () -> decision -> {
+                .withBean("broken", DecisionListener.class, () -> _ -> {
                     throw new AssertionError("broken listener");
                 })
                 .withBean("working", DecisionListener.class, () -> decision -> heard.add(decision.outcome()))

@@ -46,10 +46,10 @@ class ConcurrencyMixTest {
         public Flux<Long> stream(int millis, boolean fails) {
             return Flux.using(
                     Work::begin,
-                    begun -> Flux.interval(Duration.ofMillis(1))
+                    _ -> Flux.interval(Duration.ofMillis(1))
                             .take(millis)
                             .concatWith(fails ? Flux.error(new IllegalStateException()) : Flux.empty()),
-                    begun -> end(false));
+                    _ -> end(false));
         }
 
         private static int begin() {
@@ -78,7 +78,7 @@ class ConcurrencyMixTest {
                         .orTimeout(patience, TimeUnit.NANOSECONDS)
                         .join();
             default -> {
-                Disposable subscription = work.stream(millis, fails).subscribe(next -> {}, failure -> {});
+                Disposable subscription = work.stream(millis, fails).subscribe(_ -> {}, _ -> {});
                 LockSupport.parkNanos(patience);
                 subscription.dispose();
             }

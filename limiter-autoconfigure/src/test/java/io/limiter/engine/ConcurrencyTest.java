@@ -200,7 +200,7 @@ class ConcurrencyTest {
         String limit = everywhere(concurrency(1).lease(HOUR).maxWait(Duration.ofMillis(100)));
         try (Acquisition holder = enter(app, limit)) {
             holder.orThrow();
-            assertThat(Tests.race(3, i -> enter(twin, limit).retryAfter())).containsOnly(Duration.ofSeconds(1));
+            assertThat(Tests.race(3, _ -> enter(twin, limit).retryAfter())).containsOnly(Duration.ofSeconds(1));
         }
     }
 

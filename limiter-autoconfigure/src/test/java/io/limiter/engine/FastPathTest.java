@@ -160,7 +160,7 @@ class FastPathTest {
                 more -> more.burst(1L).maxWait(Duration.ofSeconds(30)));
         long before = scriptCalls();
         long start = System.currentTimeMillis();
-        assertThat(Tests.count(15, i -> limiter.tryAcquire(limit, "k").allowed()))
+        assertThat(Tests.count(15, _ -> limiter.tryAcquire(limit, "k").allowed()))
                 .isEqualTo(15);
         assertThat(System.currentTimeMillis() - start).isGreaterThanOrEqualTo(14 * 50);
         assertThat(scriptCalls() - before).isLessThanOrEqualTo(4 * 15);

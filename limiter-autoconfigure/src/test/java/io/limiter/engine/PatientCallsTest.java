@@ -47,7 +47,7 @@ class PatientCallsTest {
     void allPassEvenWithNoPlaceAmongTheWaitersAndEarnNoPenalty() {
         String limit = app.define("fixed-window", 3, Duration.ofMillis(100), more -> more.penalty(DAY));
 
-        assertThat(Tests.race(12, i -> patiently(app, limit))).allMatch(PatientCallsTest::allowed);
+        assertThat(Tests.race(12, _ -> patiently(app, limit))).allMatch(PatientCallsTest::allowed);
     }
 
     @Test

@@ -89,7 +89,7 @@ class PrefetchTest {
         String loose = onAll("fixed-window", PLENTY, YEARS);
         String tight = onAll(strategy, 60_000, YEARS);
         List<Integer> passed = Tests.race(3, thread -> (int) IntStream.range(0, 30_000)
-                .filter(i -> APPS.get(thread)
+                .filter(_ -> APPS.get(thread)
                         .limiter()
                         .acquire(PermitRequest.of(loose, "k"), PermitRequest.of(tight, "k"))
                         .allowed())

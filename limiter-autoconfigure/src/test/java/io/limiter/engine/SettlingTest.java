@@ -79,7 +79,7 @@ class SettlingTest {
                 on.limiter().tryAcquire(limit, "k", 7);
                 Decision decision = on.limiter().tryAcquire(limit, "k", 100);
 
-                Tests.race(4, i -> on.limiter().settleAsync(decision, actual).join());
+                Tests.race(4, _ -> on.limiter().settleAsync(decision, actual).join());
                 on.limiter().settle(decision, 900);
                 assertThat(remaining(on, limit)).isEqualTo(Math.max(0, 993 - actual));
 

@@ -58,8 +58,7 @@ class ShareTest {
         limit = limits.get("l");
         instances.clear();
         for (int i = 0; i < count; i++) {
-            instances.add(
-                    new OutagePolicy(OnOutage.LOCAL, () -> count, now::get, deadlines, threads.timer(), counter -> {}));
+            instances.add(new OutagePolicy(OnOutage.LOCAL, () -> count, now::get, deadlines, threads.timer(), _ -> {}));
         }
     }
 
@@ -126,7 +125,7 @@ class ShareTest {
         for (int used : List.of(3, 10, 60)) {
             start(strategy, 10, 100);
             shared(0, used);
-            assertThat(IntStream.range(0, 200).filter(call -> alone(0)).count()).isEqualTo(100 - used);
+            assertThat(IntStream.range(0, 200).filter(_ -> alone(0)).count()).isEqualTo(100 - used);
         }
     }
 
@@ -135,7 +134,7 @@ class ShareTest {
         start(strategy, 10, 100);
         shared(0, 5);
         takeAndReturn(0, 20, 15);
-        assertThat(IntStream.range(0, 200).filter(call -> alone(0)).count()).isEqualTo(90);
+        assertThat(IntStream.range(0, 200).filter(_ -> alone(0)).count()).isEqualTo(90);
     }
 
     @AtomicStrategies
@@ -203,8 +202,8 @@ class ShareTest {
     void anUnevenKeyIsSharedAsItWasServed() {
         start("fixed-window", 2, 1000);
         IntStream.range(0, 300).forEach(call -> shared(call % 3 == 1 ? 1 : 0, 1));
-        assertThat(IntStream.range(0, 1000).filter(call -> alone(0)).count()).isBetween(455L, 480L);
-        assertThat(IntStream.range(0, 1000).filter(call -> alone(1)).count()).isBetween(225L, 245L);
+        assertThat(IntStream.range(0, 1000).filter(_ -> alone(0)).count()).isBetween(455L, 480L);
+        assertThat(IntStream.range(0, 1000).filter(_ -> alone(1)).count()).isBetween(225L, 245L);
     }
 
     @AtomicStrategies

@@ -84,7 +84,7 @@ class ThreadsTest {
 
         @Bean
         CounterStrategy working() {
-            return claim -> CompletableFuture.completedFuture(Count.inWindow(true, 1, 1000, 0));
+            return _ -> CompletableFuture.completedFuture(Count.inWindow(true, 1, 1000, 0));
         }
     }
 
@@ -95,7 +95,7 @@ class ThreadsTest {
                 .start()) {
             try {
                 String stuck = app.define("stuck", 3, Duration.ofHours(1));
-                assertThat(Tests.race(100, i -> app.limiter().tryAcquire(stuck, "k")))
+                assertThat(Tests.race(100, _ -> app.limiter().tryAcquire(stuck, "k")))
                         .allMatch(decision -> decision.outcome() == Decision.Outcome.OUTAGE)
                         .filteredOn(Decision::allowed)
                         .hasSize(3);

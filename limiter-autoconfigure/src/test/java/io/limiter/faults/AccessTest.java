@@ -44,7 +44,7 @@ class AccessTest {
                     String limit = app.define(strategy, 5, Duration.ofDays(3000));
                     assertThat(Tests.count(
                                     200,
-                                    i -> app.limiter().tryAcquire(limit, "k").allowed()))
+                                    _ -> app.limiter().tryAcquire(limit, "k").allowed()))
                             .isEqualTo(5);
                     assertThat(app.limiter().peek(limit, "k").remaining()).isZero();
                 }

@@ -30,7 +30,7 @@ final class Invariants {
         awaitCounting(app);
         for (String strategy : List.of("fixed-window", "sliding-window", "sliding-log", "token-bucket")) {
             String limit = app.define(strategy, 5, Duration.ofDays(3000));
-            assertThat(Tests.count(40, i -> app.limiter().tryAcquire(limit, "k").allowed()))
+            assertThat(Tests.count(40, _ -> app.limiter().tryAcquire(limit, "k").allowed()))
                     .isEqualTo(5);
             assertThat(app.limiter().peek(limit, "k").remaining()).isZero();
         }
@@ -47,7 +47,7 @@ final class Invariants {
     /** Every caller is answered by the local policy, which lets exactly max pass. */
     static void assertLimitedLocally(App app) {
         String limit = app.define("fixed-window", 10, HOUR);
-        List<Decision> decisions = Tests.race(300, i -> app.limiter().tryAcquire(limit, "k"));
+        List<Decision> decisions = Tests.race(300, _ -> app.limiter().tryAcquire(limit, "k"));
         assertThat(decisions).extracting(Decision::outcome).containsOnly(Decision.Outcome.OUTAGE);
         assertThat(decisions).filteredOn(Decision::allowed).hasSize(10);
         Tests.until(() -> !app.faults().isEmpty());

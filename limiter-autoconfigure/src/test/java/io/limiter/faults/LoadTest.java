@@ -49,7 +49,7 @@ class LoadTest {
                 if (i < 100) {
                     try {
                         IntStream.range(0, 300)
-                                .forEach(call -> outcomes.merge(
+                                .forEach(_ -> outcomes.merge(
                                         app.limiter().tryAcquire(limit, "k").outcome(), 1, Integer::sum));
                     } finally {
                         callers.countDown();

@@ -216,7 +216,7 @@ class OutageCountTest {
                 .isEqualTo(19);
         for (int batch = 0; batch < 120; batch++) {
             IntStream.range(batch * 1000, batch * 1000 + 1000)
-                    .mapToObj(key -> app.limiter().tryAcquireAsync(flooded, key).exceptionally(shed -> null))
+                    .mapToObj(key -> app.limiter().tryAcquireAsync(flooded, key).exceptionally(_ -> null))
                     .toList()
                     .forEach(CompletableFuture::join);
         }

@@ -45,7 +45,7 @@ class RedissonTest {
                             .setAddress(address)
                             .setDatabase(4)
                             .setCredentialsResolver(
-                                    node -> CompletableFuture.completedFuture(new Credentials("app", "token")));
+                                    _ -> CompletableFuture.completedFuture(new Credentials("app", "token")));
                 default -> config.useSingleServer().setAddress(address).setConnectionMinimumIdleSize(1);
             }
             return new RedissonConnectionFactory(config);

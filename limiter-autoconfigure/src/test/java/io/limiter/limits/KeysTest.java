@@ -135,7 +135,7 @@ class KeysTest {
         MessageDigest expected = MessageDigest.getInstance("SHA-256");
         byte[] thousand = "%u00E9".repeat(1000).getBytes(StandardCharsets.US_ASCII);
         expected.update((inList ? "(" : "").getBytes(StandardCharsets.US_ASCII));
-        IntStream.range(0, length / 1000).forEach(i -> expected.update(thousand));
+        IntStream.range(0, length / 1000).forEach(_ -> expected.update(thousand));
         expected.update((inList ? ",7)" : "").getBytes(StandardCharsets.US_ASCII));
         com.sun.management.ThreadMXBean threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
         Keys.encode(List.of("loads the classes".repeat(9)));

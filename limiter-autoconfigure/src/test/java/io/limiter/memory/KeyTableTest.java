@@ -52,7 +52,7 @@ class KeyTableTest {
     }
 
     private int size() {
-        return table.matching(value -> true).size();
+        return table.matching(_ -> true).size();
     }
 
     @Test

@@ -39,7 +39,7 @@ abstract class AlgorithmContract {
     }
 
     long passing(Claim claim, int calls) {
-        return IntStream.range(0, calls).filter(i -> acquire(claim).allowed()).count();
+        return IntStream.range(0, calls).filter(_ -> acquire(claim).allowed()).count();
     }
 
     long remaining(Claim claim) {

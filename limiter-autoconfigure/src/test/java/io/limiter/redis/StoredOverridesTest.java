@@ -75,9 +75,9 @@ class StoredOverridesTest {
                     .mapToObj(key -> "api " + key)
                     .toList();
             redis.ask(admin ->
-                    admin.hset(HASH, targets.stream().collect(Collectors.toMap(each -> each, each -> "5 " + end))));
+                    admin.hset(HASH, targets.stream().collect(Collectors.toMap(each -> each, _ -> "5 " + end))));
             redis.ask(admin -> admin.zadd(
-                    HASH + ":ends", targets.stream().collect(Collectors.toMap(each -> each, each -> (double) end))));
+                    HASH + ":ends", targets.stream().collect(Collectors.toMap(each -> each, _ -> (double) end))));
             try (App two = one.twin()) {
                 assertThat(overrides(two).list()).hasSize(RateLimitOverrides.MOST_OVERRIDES);
                 assertThatThrownBy(() -> overrides(two).set("api", "more", 9, HOUR))

@@ -105,7 +105,7 @@ public final class App implements AutoCloseable {
     /** How many of so many calls in a row are allowed. */
     public int allowed(String limit, Object key, int calls) {
         return (int) IntStream.range(0, calls)
-                .filter(i -> limiter().tryAcquire(limit, key).allowed())
+                .filter(_ -> limiter().tryAcquire(limit, key).allowed())
                 .count();
     }
 
@@ -141,7 +141,7 @@ public final class App implements AutoCloseable {
 
     public List<Integer> statuses(int calls, String path, String... headers) {
         return IntStream.range(0, calls)
-                .mapToObj(i -> get(path, headers).statusCode())
+                .mapToObj(_ -> get(path, headers).statusCode())
                 .toList();
     }
 

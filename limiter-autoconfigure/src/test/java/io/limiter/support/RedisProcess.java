@@ -115,7 +115,7 @@ public final class RedisProcess implements AutoCloseable {
     private static boolean isFree(int port) {
         try (ServerSocket socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
             return socket.isBound();
-        } catch (IOException e) {
+        } catch (IOException _) {
             return false;
         }
     }
@@ -129,7 +129,7 @@ public final class RedisProcess implements AutoCloseable {
                             : ExecutableProvider.newExecutableInPath("redis-server")
                                     .get())
                     .getPath();
-        } catch (IOException notOnPath) {
+        } catch (IOException _) {
             return Tests.get(bundled).getPath();
         }
     }

@@ -92,14 +92,14 @@ public final class Tests {
 
     /** How many of so many calls in a row a limited method lets through. */
     public static int passes(int calls, Runnable call) {
-        return (int) IntStream.range(0, calls).filter(i -> passes(call)).count();
+        return (int) IntStream.range(0, calls).filter(_ -> passes(call)).count();
     }
 
     public static boolean passes(Runnable call) {
         try {
             call.run();
             return true;
-        } catch (RateLimitExceededException refused) {
+        } catch (RateLimitExceededException _) {
             return false;
         }
     }

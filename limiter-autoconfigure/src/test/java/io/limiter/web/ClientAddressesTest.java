@@ -102,8 +102,8 @@ class ClientAddressesTest {
         "64, '',,"
     })
     void anySpellingHasOneKeyAndOneAddress(int prefix, String text, String key, String address) {
-        ClientIpResolver resolver = new DefaultClientIpResolver(
-                new ClientAddresses(List.of(), XFF, prefix, List.of()), (request, header) -> null);
+        ClientIpResolver resolver =
+                new DefaultClientIpResolver(new ClientAddresses(List.of(), XFF, prefix, List.of()), (_, _) -> null);
         assertThat(resolver.keyOf(text)).isEqualTo(key);
         assertThat(resolver.addressOf(text)).isEqualTo(address);
     }

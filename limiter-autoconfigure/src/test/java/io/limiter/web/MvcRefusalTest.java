@@ -69,8 +69,7 @@ class MvcRefusalTest extends RefusalContract {
 
         @Bean
         FilterRegistrationBean<Filter> first(Gate gate) {
-            FilterRegistrationBean<Filter> registration =
-                    new FilterRegistrationBean<>((request, response, chain) -> gate.pass());
+            FilterRegistrationBean<Filter> registration = new FilterRegistrationBean<>((_, _, _) -> gate.pass());
             registration.addUrlPatterns("/filtered");
             registration.setOrder(Ordered.HIGHEST_PRECEDENCE);
             return registration;
@@ -106,7 +105,7 @@ class MvcRefusalTest extends RefusalContract {
             if (!later) {
                 return executor.submitCompletable(job::run).join();
             }
-            go.thenApplyAsync(now -> job.run(), executor)
+            go.thenApplyAsync(_ -> job.run(), executor)
                     .whenComplete((result, failure) -> outcome.complete(failure == null ? result : "" + failure));
             return "accepted";
         }

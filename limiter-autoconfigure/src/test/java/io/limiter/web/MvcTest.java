@@ -99,7 +99,7 @@ class MvcTest extends HttpContract {
             return switch (kind) {
                 case "async" ->
                     ServerResponse.async(Mono.delay(Duration.ofMillis(20))
-                            .map(tick -> ServerResponse.status(fail ? 401 : 200).build()));
+                            .map(_ -> ServerResponse.status(fail ? 401 : 200).build()));
                 case "sse" ->
                     ServerResponse.sse(events -> stream(fail).subscribe(null, events::error, events::complete));
                 default -> ServerResponse.ok().contentType(MediaType.TEXT_PLAIN).body(stream(fail));
@@ -139,7 +139,7 @@ class MvcTest extends HttpContract {
         @GetMapping("/download")
         @Streamed
         ResponseEntity<StreamingResponseBody> download(@RequestParam String user, @RequestParam boolean fail) {
-            return ResponseEntity.ok(out -> stream(fail).blockLast());
+            return ResponseEntity.ok(_ -> stream(fail).blockLast());
         }
 
         @GetMapping("/nested")

@@ -43,7 +43,7 @@ abstract class OutcomeContract {
     }
 
     static Flux<String> stream(boolean fail) {
-        return Flux.just("first").concatWith(Mono.delay(Duration.ofMillis(20)).map(tick -> {
+        return Flux.just("first").concatWith(Mono.delay(Duration.ofMillis(20)).map(_ -> {
             if (fail) {
                 throw new IllegalStateException("cut short");
             }

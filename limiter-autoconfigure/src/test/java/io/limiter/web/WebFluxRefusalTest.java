@@ -49,7 +49,7 @@ class WebFluxRefusalTest extends RefusalContract {
 
         @Bean
         ReactiveAuthenticationManager nobody() {
-            return attempt -> Mono.empty();
+            return _ -> Mono.empty();
         }
 
         @Bean

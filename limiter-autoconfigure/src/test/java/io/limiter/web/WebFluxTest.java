@@ -60,7 +60,7 @@ class WebFluxTest extends HttpContract {
         @Bean
         RouterFunction<ServerResponse> routes(Greeter greeter) {
             return RouterFunctions.route()
-                    .GET("/route", request -> greeter.greet())
+                    .GET("/route", _ -> greeter.greet())
                     .GET(
                             "/fn",
                             request -> greeter.login(Integer.parseInt(

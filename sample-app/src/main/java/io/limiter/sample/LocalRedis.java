@@ -53,7 +53,7 @@ class LocalRedis implements RedisConnectionDetails, AutoCloseable {
     private static ExecutableProvider executable() {
         try {
             return ExecutableProvider.newExecutableInPath("redis-server");
-        } catch (FileNotFoundException notOnPath) {
+        } catch (FileNotFoundException _) {
             return ExecutableProvider.newJarResourceProvider();
         }
     }

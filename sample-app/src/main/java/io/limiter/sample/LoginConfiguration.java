@@ -19,9 +19,8 @@ class LoginConfiguration {
         return http.securityMatcher("/login")
                 .csrf(csrf -> csrf.disable())
                 .formLogin(form -> form.usernameParameter("name")
-                        .successHandler((request, response, user) -> response.setStatus(HttpStatus.NO_CONTENT.value()))
-                        .failureHandler(
-                                (request, response, failure) -> response.setStatus(HttpStatus.UNAUTHORIZED.value())))
+                        .successHandler((_, response, _) -> response.setStatus(HttpStatus.NO_CONTENT.value()))
+                        .failureHandler((_, response, _) -> response.setStatus(HttpStatus.UNAUTHORIZED.value())))
                 .build();
     }
 

@@ -19,6 +19,6 @@ class Orders {
     }
 
     List<String> buyersOf(String item) {
-        return buyers.get(item, key -> new CopyOnWriteArrayList<>());
+        return buyers.get(item, _ -> new CopyOnWriteArrayList<>());
     }
 }

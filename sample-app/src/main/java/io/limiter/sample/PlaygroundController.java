@@ -63,9 +63,9 @@ class PlaygroundController {
 
     private boolean isStoreReachable() {
         try {
-            limiter.peek(limitOf(STRATEGIES.get(0)), "");
+            limiter.peek(limitOf(STRATEGIES.getFirst()), "");
             return true;
-        } catch (RateLimiterUnavailableException outage) {
+        } catch (RateLimiterUnavailableException _) {
             return false;
         }
     }

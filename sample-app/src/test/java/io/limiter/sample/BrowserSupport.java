@@ -79,7 +79,7 @@ abstract class BrowserSupport {
     }
 
     void start(String... arguments) {
-        start(context -> {}, arguments);
+        start(_ -> {}, arguments);
     }
 
     void start(Consumer<GenericApplicationContext> beans, String... arguments) {

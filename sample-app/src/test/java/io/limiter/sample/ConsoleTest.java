@@ -34,7 +34,7 @@ class ConsoleTest extends BrowserSupport {
     }
 
     private void call(String limit, Object key, int calls) {
-        IntStream.range(0, calls).forEach(call -> limiter().tryAcquire(limit, key));
+        IntStream.range(0, calls).forEach(_ -> limiter().tryAcquire(limit, key));
     }
 
     private static void type(String field, String text) {

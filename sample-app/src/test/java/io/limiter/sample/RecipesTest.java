@@ -121,8 +121,8 @@ class RecipesTest {
                 send(0, "POST", "/sms?number=%2B1-555-0100").join();
         assertThat(first.statusCode()).isEqualTo(202);
         assertThat(first.headers().firstValue("X-RateLimit-Limit")).isEmpty();
-        assertThat(inTurn(1, i -> send(1, "POST", "/sms?number=15550100"))).containsExactly(429);
-        assertThat(inTurn(5, i -> {
+        assertThat(inTurn(1, _ -> send(1, "POST", "/sms?number=15550100"))).containsExactly(429);
+        assertThat(inTurn(5, _ -> {
                     limiter().reset("sms-minute", "15550100");
                     return send(0, "POST", "/sms?number=15550100");
                 }))

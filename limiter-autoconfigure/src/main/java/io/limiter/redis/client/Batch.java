@@ -78,7 +78,7 @@ final class Batch {
         for (int i = 0; i < requests.size(); i++) {
             Request request = requests.get(i);
             // What comes back a second time brings its script along: a proxy's shards each have their own scripts.
-            Set<String> loaded = request.operations().get(0).bounces > 0 ? new HashSet<>() : loadedScripts;
+            Set<String> loaded = request.operations().getFirst().bounces > 0 ? new HashSet<>() : loadedScripts;
             for (Command command : request.commands(loaded)) {
                 if (isAsking(request)) {
                     all.add(ASKING);
@@ -107,7 +107,7 @@ final class Batch {
             }
             ServerError error = ServerError.among(own);
             if (error != null) {
-                rejections.add(new Rejection(request.operations(), error, own.get(0) instanceof ServerError));
+                rejections.add(new Rejection(request.operations(), error, own.getFirst() instanceof ServerError));
                 continue;
             }
             try {
@@ -127,6 +127,6 @@ final class Batch {
     }
 
     private static boolean isAsking(Request request) {
-        return request.operations().get(0).asking;
+        return request.operations().getFirst().asking;
     }
 }

@@ -112,7 +112,7 @@ final class ClientLoop {
     }
 
     private boolean detectSharding() {
-        NodeConnection only = router.seeds().get(0).connection();
+        NodeConnection only = router.seeds().getFirst().connection();
         if (only.generation() != generation) {
             generation = only.generation();
             detector.doubt();
@@ -183,7 +183,7 @@ final class ClientLoop {
                         && topology.kind() == Topology.Kind.CLUSTER
                         && unavailable().findAny().isEmpty()
                 ? Stream.of(
-                        new Fault(Fault.Type.TOPOLOGY_HIDDEN, topology.seeds().get(0), "", failure.reason()))
+                        new Fault(Fault.Type.TOPOLOGY_HIDDEN, topology.seeds().getFirst(), "", failure.reason()))
                 : Stream.empty();
     }
 }

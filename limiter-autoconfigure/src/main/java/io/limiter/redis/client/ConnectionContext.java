@@ -23,7 +23,7 @@ final class ConnectionContext {
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(2 * FairQueue.CAPACITY),
             Connector.threads("redis-shed"),
-            (task, full) -> task.run());
+            (task, _) -> task.run());
     private final Connector connector;
     private final PipelinedClient.Settings settings;
     private final ClientListener listener;
@@ -78,7 +78,7 @@ final class ConnectionContext {
 
     /** How long a node may take to connect before it counts as unavailable. That takes several round trips. */
     long connectMillis() {
-        return Math.min(10_000, Math.max(3000, 8 * timeoutMillis()));
+        return Math.clamp(8 * timeoutMillis(), 3000, 10_000);
     }
 
     String keyPrefix() {

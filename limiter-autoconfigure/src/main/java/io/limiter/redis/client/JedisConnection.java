@@ -86,7 +86,7 @@ final class JedisConnection implements Connection {
         } else {
             try {
                 writer.execute(() -> write(commands));
-            } catch (RejectedExecutionException closedMeanwhile) {
+            } catch (RejectedExecutionException _) {
                 close();
             }
         }

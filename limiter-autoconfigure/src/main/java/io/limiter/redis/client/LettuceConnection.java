@@ -117,7 +117,7 @@ final class LettuceConnection implements Connection {
             if (hasError()) {
                 return new ServerError(getError());
             }
-            return list || get().isEmpty() ? get() : get().get(0);
+            return list || get().isEmpty() ? get() : get().getFirst();
         }
     }
 }

@@ -76,10 +76,10 @@ final class NodeConnection {
     /** Asks this very node a question, ahead of its queue. */
     CompletableFuture<@Nullable Object> ask(Command question) {
         return requireNonNull(current).send(List.of(question), 0).thenApply(replies -> {
-            if (replies.get(0) instanceof ServerError error) {
+            if (replies.getFirst() instanceof ServerError error) {
                 throw new RedisFault(error.message());
             }
-            return replies.get(0);
+            return replies.getFirst();
         });
     }
 
@@ -173,7 +173,7 @@ final class NodeConnection {
                 .connect(endpoint)
                 .thenComposeAsync(this::tryOut, context::execute)
                 .whenCompleteAsync(
-                        (done, failure) -> {
+                        (_, failure) -> {
                             attempts--;
                             // A silent connection says more about the outage than a probe that was given up.
                             if (failure != null && current == null && ++failures >= FAILURES_TO_OPEN) {
@@ -189,7 +189,7 @@ final class NodeConnection {
             return CompletableFuture.completedFuture(null);
         }
         candidates.add(candidate);
-        return probe(candidate).whenComplete((done, failure) -> {
+        return probe(candidate).whenComplete((_, _) -> {
             candidates.remove(candidate);
             closeIf(candidate, !candidate.equals(current));
         });

@@ -33,7 +33,7 @@ final class RedissonConnection implements Connection {
         this.connection = connection;
         this.channel = connection.getChannel();
         this.loop = loop;
-        channel.closeFuture().addListener(done -> close());
+        channel.closeFuture().addListener(_ -> close());
     }
 
     @Override

@@ -47,7 +47,7 @@ final class RedissonConnector extends Connector {
     private RedissonConnector(Redisson redisson, Servers servers) {
         super(servers.configuration());
         this.manager = redisson.getCommandExecutor().getConnectionManager();
-        this.firstAddress = servers.addresses().get(0);
+        this.firstAddress = servers.addresses().getFirst();
     }
 
     // Neither the client nor the section of its settings that is in use has a public getter.
@@ -73,7 +73,7 @@ final class RedissonConnector extends Connector {
                 .thenCompose(client -> client.connectAsync()
                         .whenComplete((opened, failure) -> {
                             if (failure == null) {
-                                opened.getChannel().closeFuture().addListener(closed -> shutDown(client));
+                                opened.getChannel().closeFuture().addListener(_ -> shutDown(client));
                             } else {
                                 shutDown(client);
                             }
@@ -125,7 +125,7 @@ final class RedissonConnector extends Connector {
         /** Only where the nodes are. */
         RedisConfiguration configuration() {
             List<RedisURI> addresses = addresses();
-            RedisURI first = addresses.get(0);
+            RedisURI first = addresses.getFirst();
             List<RedisNode> nodes = addresses.stream()
                     .map(node -> new RedisNode(node.getHost(), node.getPort()))
                     .toList();

@@ -54,12 +54,12 @@ final class ShardingDetector {
         String tag = UUID.randomUUID().toString();
         CompletableFuture<Boolean> sameTag = areTogether(() -> tag);
         CompletableFuture<Boolean> anyTag =
-                areTogether(() -> UUID.randomUUID().toString()).exceptionally(crossSlot -> false);
+                areTogether(() -> UUID.randomUUID().toString()).exceptionally(_ -> false);
         sameTag.thenCombine(anyTag, (same, any) -> any ? Sharding.NONE : same ? Sharding.BY_TAG : Sharding.BY_KEY)
                 .whenComplete((found, failure) -> {
                     running = false;
                     known = failure == null;
-                    pauseMillis = known ? 1000 : Math.min(LONGEST_PAUSE_MILLIS, Math.max(1000, 2 * pauseMillis));
+                    pauseMillis = known ? 1000 : Math.clamp(2 * pauseMillis, 1000, LONGEST_PAUSE_MILLIS);
                     nextTry = context.now() + pauseMillis;
                     if (known) {
                         context.sharding(found);
@@ -71,19 +71,19 @@ final class ShardingDetector {
         List<String> keys = Stream.generate(() -> context.keyPrefix() + UUID.randomUUID() + ":{" + tag.get() + "}")
                 .limit(KEYS)
                 .toList();
-        CommandOperation write = new CommandOperation(Operation.Delivery.URGENT, keys.get(0), write(keys)) {
+        CommandOperation write = new CommandOperation(Operation.Delivery.URGENT, keys.getFirst(), write(keys)) {
             @Override
             protected List<Command> probe() {
-                return List.of(write(keys.subList(0, 1)).get(0), Command.of("DEL", keys.get(0)));
+                return List.of(write(keys.subList(0, 1)).getFirst(), Command.of("DEL", keys.getFirst()));
             }
         };
         router.accept(write);
-        CompletableFuture<Boolean> together = write.thenApply(written -> true);
+        CompletableFuture<Boolean> together = write.thenApply(_ -> true);
         for (String key : keys) {
             CommandOperation delete =
                     new CommandOperation(Operation.Delivery.URGENT, key, List.of(Command.of("DEL", key)));
             router.accept(delete);
-            together = together.thenCombine(delete, (all, replies) -> all && Objects.equals(replies.get(0), 1L));
+            together = together.thenCombine(delete, (all, replies) -> all && Objects.equals(replies.getFirst(), 1L));
         }
         return together;
     }

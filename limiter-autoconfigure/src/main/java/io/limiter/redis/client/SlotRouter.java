@@ -34,7 +34,7 @@ final class SlotRouter {
         this.newNode = newNode;
         this.unknown = newNode.apply(null);
         this.seeds = topology.seeds().stream().map(this::node).toList();
-        NodeQueue first = topology.kind() == Topology.Kind.SINGLE ? seeds.get(0) : unknown;
+        NodeQueue first = topology.kind() == Topology.Kind.SINGLE ? seeds.getFirst() : unknown;
         IntStream.range(0, Topology.SLOTS).forEach(slot -> owners.set(slot, first));
         this.primaries = Set.of(first);
     }

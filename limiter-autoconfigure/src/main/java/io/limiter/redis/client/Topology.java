@@ -75,7 +75,7 @@ record Topology(Kind kind, List<Endpoint> seeds, String master) {
             case CLUSTER ->
                 parts.stream().map(part -> range(asked, (List<?>) part)).toList();
             case SENTINEL -> everySlot(hostAndPort(asked, parts));
-            case SINGLE, REPLICATED -> Command.text(parts.get(0)).equals("master") ? everySlot(asked) : List.of();
+            case SINGLE, REPLICATED -> Command.text(parts.getFirst()).equals("master") ? everySlot(asked) : List.of();
         };
     }
 

@@ -51,7 +51,7 @@ final class TopologyRefresher {
                 nodes.stream().filter(node -> node.connection().isConnected()).toList();
         if (reachable.isEmpty()) {
             if (nodes.stream().allMatch(node -> node.connection().outage() != null)) {
-                failure = nodes.get(0).connection().outage();
+                failure = nodes.getFirst().connection().outage();
             }
             return CompletableFuture.completedFuture(List.of());
         }

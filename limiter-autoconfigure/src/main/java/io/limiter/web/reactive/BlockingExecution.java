@@ -14,7 +14,7 @@ import reactor.core.scheduler.Scheduler;
  */
 public final class BlockingExecution implements BeanPostProcessor {
 
-    private volatile Predicate<HandlerMethod> blocking = handler -> false;
+    private volatile Predicate<HandlerMethod> blocking = _ -> false;
 
     @Override
     public Object postProcessBeforeInitialization(Object bean, String name) {

@@ -124,7 +124,7 @@ final class ReactiveCall extends HttpCall implements ReactiveRequests {
         exchange.getAttributes()
                 .compute(
                         SHOWN,
-                        (name, before) -> response.isCommitted()
+                        (_, before) -> response.isCommitted()
                                 ? before
                                 : web.headers().show(decisions, before, response.getHeaders()::set));
     }

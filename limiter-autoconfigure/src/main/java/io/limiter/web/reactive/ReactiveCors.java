@@ -41,7 +41,7 @@ final class ReactiveCors {
                 .next();
         return secured.ofType(CorsWebFilter.class)
                 .concatWith(Flux.fromIterable(filters.get()))
-                .concatMap(filter -> isDecided(exchange) ? Mono.empty() : filter.filter(exchange, on -> Mono.empty()))
+                .concatMap(filter -> isDecided(exchange) ? Mono.empty() : filter.filter(exchange, _ -> Mono.empty()))
                 .then(byMapping)
                 .then()
                 .onErrorComplete();

@@ -126,7 +126,7 @@ final class ReactiveRefusals {
                         .findFirst()
                         .orElseThrow()
                         .handleResult(exchange, given))
-                .onErrorResume(failure -> !response.isCommitted(), failure -> {
+                .onErrorResume(_ -> !response.isCommitted(), failure -> {
                     LOG.debug("The application's handler gave no answer to a refusal", failure);
                     return write(exchange, call, problem);
                 });
@@ -143,7 +143,7 @@ final class ReactiveRefusals {
         for (WebExceptionHandler errorHandler : errorHandlers.get()) {
             page = page.onErrorResume(failure -> errorHandler.handle(exchange, failure));
         }
-        return page.onErrorResume(failure -> !response.isCommitted(), failure -> writeJson(response, problem));
+        return page.onErrorResume(_ -> !response.isCommitted(), _ -> writeJson(response, problem));
     }
 
     private static Mono<Void> writeJson(ServerHttpResponse response, Problem problem) {

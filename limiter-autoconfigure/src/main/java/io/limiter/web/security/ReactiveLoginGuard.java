@@ -92,7 +92,7 @@ public final class ReactiveLoginGuard implements PathLimits.LoginGuard {
         private Mono<Authentication> authenticate(
                 ReactiveAuthenticationManager passwords, Authentication attempt, ServerWebExchange exchange) {
             LimitedRequest login = attempt instanceof UsernamePasswordAuthenticationToken
-                    ? limits.match(Stage.LOGIN, PathLimitWebFilter.lineOf(exchange.getRequest()), attribute -> true)
+                    ? limits.match(Stage.LOGIN, PathLimitWebFilter.lineOf(exchange.getRequest()), _ -> true)
                     : null;
             if (login == null) {
                 return passwords.authenticate(attempt);
@@ -102,7 +102,7 @@ public final class ReactiveLoginGuard implements PathLimits.LoginGuard {
             return PathLimitWebFilter.limit(
                     login.asLoginOf(attempt.getName()),
                     request,
-                    guess -> passwords.authenticate(attempt).doOnNext(user -> accepted.set(true)),
+                    _ -> passwords.authenticate(attempt).doOnNext(_ -> accepted.set(true)),
                     refusal -> Mono.error(request.refusedWith(refusal)),
                     (guess, failure) -> LimitedRequest.conclude(
                             guess, (accepted.get() ? HttpStatus.OK : HttpStatus.UNAUTHORIZED).value(), failure));

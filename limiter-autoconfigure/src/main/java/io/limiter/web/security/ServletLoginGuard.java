@@ -59,10 +59,10 @@ public final class ServletLoginGuard implements PathLimits.LoginGuard {
     // A separate management port runs Spring Security's chains, but none of the application's other filters.
     private void bindRequests(SecurityFilterChain chain) {
         if (chain instanceof DefaultSecurityFilterChain
-                && !(chain.getFilters().get(0) instanceof FallbackDispatchFilter)) {
+                && !(chain.getFilters().getFirst() instanceof FallbackDispatchFilter)) {
             List<Filter> filters = new ArrayList<>(chain.getFilters());
             filters.add(0, new FallbackDispatchFilter(new DispatchFilter(web)));
-            Fields.replace(chain, List.class, before -> filters);
+            Fields.replace(chain, List.class, _ -> filters);
         }
     }
 
@@ -73,7 +73,7 @@ public final class ServletLoginGuard implements PathLimits.LoginGuard {
         @Override
         public Authentication authenticate(Authentication attempt) {
             LimitedRequest login = attempt instanceof UsernamePasswordAuthenticationToken
-                    ? limits.match(Stage.LOGIN, PathLimitFilter.currentLine(), attribute -> true)
+                    ? limits.match(Stage.LOGIN, PathLimitFilter.currentLine(), _ -> true)
                     : null;
             if (login == null) {
                 return passwords.authenticate(attempt);

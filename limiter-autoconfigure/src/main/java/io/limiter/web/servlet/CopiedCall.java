@@ -64,7 +64,7 @@ record CopiedCall(ServletWeb web, ServletRequestAttributes copy) implements Requ
                 copy.getAttributeNames(RequestAttributes.SCOPE_REQUEST);
             }
             return value;
-        } catch (RuntimeException requestIsOver) {
+        } catch (RuntimeException _) {
             return null;
         }
     }

@@ -67,7 +67,7 @@ final class Mvc {
         }
         try {
             return result instanceof ServerResponse response ? response.statusCode() : null;
-        } catch (IllegalStateException | CompletionException notCompleted) {
+        } catch (IllegalStateException | CompletionException _) {
             // An asynchronous response has no other way to tell that it is not complete.
             return null;
         }
@@ -97,7 +97,7 @@ final class Mvc {
             HandlerExecutionChain chain;
             try {
                 chain = mapping.getHandler(request);
-            } catch (ServletException wrongMethodOrType) {
+            } catch (ServletException _) {
                 continue;
             }
             if (chain != null) {

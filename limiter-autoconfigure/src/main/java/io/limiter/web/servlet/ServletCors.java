@@ -57,7 +57,7 @@ final class ServletCors {
             }
             for (Filter filter : filters) {
                 if (filter instanceof CorsFilter && !isDecided(response)) {
-                    filter.doFilter(request, headersOnly, (passed, on) -> {});
+                    filter.doFilter(request, headersOnly, (_, _) -> {});
                 }
             }
             if (mvc != null && !isDecided(response)) {

@@ -54,7 +54,7 @@ final class ServletRefusals {
         ServletOutputStream out;
         try {
             out = response.getOutputStream();
-        } catch (IllegalStateException handlerTookTheWriter) {
+        } catch (IllegalStateException _) {
             clearBody(response);
             out = response.getOutputStream();
         }

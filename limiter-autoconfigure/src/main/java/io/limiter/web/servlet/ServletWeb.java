@@ -85,7 +85,7 @@ public final class ServletWeb extends HttpWeb {
         try {
             return bound.getAttribute(DispatchFilter.SEEN, RequestAttributes.SCOPE_REQUEST) != null
                     && !bound.getRequest().isAsyncStarted();
-        } catch (RuntimeException dispatchIsOver) {
+        } catch (RuntimeException _) {
             return true;
         }
     }

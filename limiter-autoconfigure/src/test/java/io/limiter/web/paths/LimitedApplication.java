@@ -67,7 +67,7 @@ abstract class LimitedApplication {
 
         @GetMapping({"/status/{limit}/later/{status}"})
         Mono<ResponseEntity<String>> later(@PathVariable int status) {
-            return Mono.delay(Duration.ofMillis(10)).map(tick -> now(status));
+            return Mono.delay(Duration.ofMillis(10)).map(_ -> now(status));
         }
 
         @GetMapping(path = "/slots/stream", produces = "text/event-stream")

@@ -54,7 +54,7 @@ abstract class LoginContract extends LimitedApplication {
     @CsvSource({"basic, 200", "form, 302"})
     void rightPasswordsUseNothingUpEvenInParallel(String kind, int right) {
         String client = newClient();
-        assertThat(Tests.race(8, i -> login(kind, client, "cat", PASSWORD).statusCode()))
+        assertThat(Tests.race(8, _ -> login(kind, client, "cat", PASSWORD).statusCode()))
                 .containsOnly(right);
         assertThat(app.limiter().peek("login", List.of("cat", client)).remaining())
                 .isEqualTo(3);
@@ -63,7 +63,7 @@ abstract class LoginContract extends LimitedApplication {
     @Test
     void ofManyParallelGuessesOnlyTheMaxAreChecked() {
         String client = newClient();
-        assertThat(Tests.race(20, i -> login("basic", client, "dan", "guess").statusCode()))
+        assertThat(Tests.race(20, _ -> login("basic", client, "dan", "guess").statusCode()))
                 .containsOnly(401, 429)
                 .filteredOn(status -> status == 401)
                 .hasSize(3);

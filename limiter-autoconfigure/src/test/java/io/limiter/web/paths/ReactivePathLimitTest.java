@@ -62,7 +62,7 @@ class ReactivePathLimitTest extends PathLimitContract {
     static class Cors {
         @Bean
         CorsWebFilter corsFilter() {
-            return new CorsWebFilter(exchange -> allowingShop());
+            return new CorsWebFilter(_ -> allowingShop());
         }
     }
 

@@ -92,7 +92,7 @@ class ServletPathLimitTest extends PathLimitContract {
     static class Cors {
         @Bean
         CorsFilter corsFilter() {
-            return new CorsFilter(request -> allowingShop());
+            return new CorsFilter(_ -> allowingShop());
         }
     }
 
