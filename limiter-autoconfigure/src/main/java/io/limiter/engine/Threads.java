@@ -4,15 +4,11 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 import reactor.core.scheduler.Schedulers;
 
@@ -23,15 +19,12 @@ public final class Threads implements AutoCloseable {
             ClassUtils.isPresent("reactor.core.scheduler.Schedulers", Threads.class.getClassLoader());
     private static final int POOL_SIZE = Math.max(16, 2 * Runtime.getRuntime().availableProcessors());
     private static final int QUEUE_SIZE = 100_000;
-    private static final long STALL_MILLIS = 20;
 
-    private final ScheduledThreadPoolExecutor timer =
-            new ScheduledThreadPoolExecutor(1, named("limiter-timer-"), new ThreadPoolExecutor.DiscardPolicy());
-    private final ThreadPoolExecutor callbacks =
-            pool(named("limiter-callback-"), Integer.MAX_VALUE, (task, _) -> task.run());
-    private final ThreadFactory strategyThreads = named("limiter-strategy-");
+    private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(
+            1, named(Thread.ofPlatform().daemon(), "timer"), new ThreadPoolExecutor.DiscardPolicy());
+    private final ThreadFactory callbacks = named(Thread.ofVirtual(), "callback");
+    private final ThreadFactory strategyThreads = named(Thread.ofPlatform().daemon(), "strategy");
     private final List<ThreadPoolExecutor> strategyPools = new CopyOnWriteArrayList<>();
-    private final AtomicBoolean watching = new AtomicBoolean();
 
     public Threads() {
         timer.setRemoveOnCancelPolicy(true);
@@ -49,63 +42,34 @@ public final class Threads implements AutoCloseable {
 
     /** A new pool for an application's strategy, so that a strategy that blocks holds up no other. */
     public Executor newStrategyPool() {
-        ThreadPoolExecutor pool = pool(strategyThreads, POOL_SIZE, new ThreadPoolExecutor.AbortPolicy());
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                POOL_SIZE, POOL_SIZE, 30, TimeUnit.SECONDS, new LinkedBlockingQueue<>(QUEUE_SIZE), strategyThreads);
+        pool.allowCoreThreadTimeOut(true);
         strategyPools.add(pool);
         return pool;
     }
 
     /**
      * Continues an asynchronous call, so that application code never holds up the thread that talks to Redis. That code
-     * may block until a later callback has run, so the pool grows whenever its queue stands still.
+     * may block until a later callback has run, so each one has a virtual thread of its own.
      */
     void callBack(Runnable task) {
-        callbacks.execute(task);
-        if (!watching.get() && watching.compareAndSet(false, true)) {
-            watch(null);
-        }
+        callbacks.newThread(task).start();
     }
 
     @Override
     public void close() {
         timer.shutdownNow();
         strategyPools.forEach(ThreadPoolExecutor::shutdownNow);
-        callbacks.shutdown();
     }
 
-    private void watch(@Nullable Runnable headBefore) {
-        timer.schedule(
-                () -> {
-                    Runnable head = callbacks.getQueue().peek();
-                    if (head != null) {
-                        if (head.equals(headBefore)) {
-                            callbacks.setCorePoolSize(callbacks.getPoolSize() + POOL_SIZE);
-                        }
-                        watch(head);
-                        return;
-                    }
-                    callbacks.setCorePoolSize(POOL_SIZE);
-                    watching.set(false);
-                    if (!callbacks.getQueue().isEmpty() && watching.compareAndSet(false, true)) {
-                        watch(null);
-                    }
-                },
-                STALL_MILLIS,
-                TimeUnit.MILLISECONDS);
-    }
-
-    private static ThreadPoolExecutor pool(ThreadFactory threads, int mostThreads, RejectedExecutionHandler rejected) {
-        ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                POOL_SIZE, mostThreads, 30, TimeUnit.SECONDS, new LinkedBlockingQueue<>(QUEUE_SIZE), threads, rejected);
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
-    }
-
-    private static ThreadFactory named(String prefix) {
+    private static ThreadFactory named(Thread.Builder builder, String name) {
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        AtomicInteger count = new AtomicInteger();
+        ThreadFactory threads = builder.name("limiter-" + name + "-", 1)
+                .inheritInheritableThreadLocals(false)
+                .factory();
         return task -> {
-            Thread thread = new Thread(null, task, prefix + count.incrementAndGet(), 0, false);
-            thread.setDaemon(true);
+            Thread thread = threads.newThread(task);
             thread.setContextClassLoader(loader);
             return thread;
         };
