@@ -15,7 +15,6 @@ import java.util.stream.IntStream;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
-import redis.clients.jedis.Jedis;
 
 /** Measurements that are not rates. */
 record Probes(Redis redis) {
@@ -56,7 +55,9 @@ record Probes(Redis redis) {
                     .parallel()
                     .forEach(i -> Programs.check(contender.admits().test("user-" + i), name + " refused"));
             double bytes = (redis.info("used_memory:") - before) / KEYS;
-            Programs.check(redis.each(Jedis::dbSize).getFirst() == KEYS, name + " did not write one key for each user");
+            int written =
+                    redis.each(client -> client.keys("*user-*")).getFirst().size();
+            Programs.check(written == KEYS, name + " wrote " + written + " keys for " + KEYS + " users");
             contender.close().run();
             peer = peer == 0 ? bytes : peer;
             table.add(Suite.label(name), Math.round(bytes), bytes / peer);
