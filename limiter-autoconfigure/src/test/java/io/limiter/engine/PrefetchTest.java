@@ -250,6 +250,8 @@ class PrefetchTest {
             double before = sent.totalAmount();
             keepBusy(app, limit, 1000);
             if (sent.totalAmount() - before < 20) {
+                // The next block may still be on its way. Replies come in order, so it arrives before this one.
+                app.limiter().peek(limit, "another key");
                 return calls;
             }
         }
