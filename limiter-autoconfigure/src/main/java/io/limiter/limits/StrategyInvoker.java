@@ -47,8 +47,9 @@ public final class StrategyInvoker {
     }
 
     /** Whether this strategy and the other can take the two claims in one step. */
+    @SuppressWarnings("ReferenceEquality") // Two beans that are equal may still count in different places.
     public boolean combines(Claim claim, StrategyInvoker other, Claim otherClaim) {
-        return strategy.equals(other.strategy)
+        return strategy == other.strategy
                 && strategy instanceof AtomicCounterStrategy atomic
                 && atomic.combines(claim, otherClaim);
     }
