@@ -61,7 +61,7 @@ record HttpSetup(String title, List<String> arguments, List<Case> cases) {
                 List.of(new HttpSetup(
                         "MVC on virtual threads, annotation",
                         List.of(NO_PEER, "--spring.threads.virtual.enabled=true"),
-                        mvc.subList(0, 4))));
+                        cases("/none", "/ours"))));
         for (Stack stack : Stack.values()) {
             String name = stack.name().toLowerCase(Locale.ROOT);
             races.put("paths-" + name, List.of(bucket4j(stack), pathLimits(stack)));
