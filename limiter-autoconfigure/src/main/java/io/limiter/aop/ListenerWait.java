@@ -86,6 +86,7 @@ final class ListenerWait {
                     try {
                         return !session.getTransacted() && session.getAcknowledgeMode() != Session.CLIENT_ACKNOWLEDGE;
                     } catch (JMSException _) {
+                        // The session is closed.
                         return true;
                     }
                 }

@@ -16,6 +16,7 @@ final class OnLimiterEnabled implements Condition {
                     .bind("limiter.enabled", Boolean.class)
                     .orElse(true);
         } catch (BindException _) {
+            // The mistake is reported when the properties are read.
             return true;
         }
     }

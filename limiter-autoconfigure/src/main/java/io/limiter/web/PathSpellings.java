@@ -65,6 +65,7 @@ final class PathSpellings {
         try {
             return PathContainer.parsePath(path);
         } catch (IllegalArgumentException _) {
+            // The path has a broken escape.
             return PathContainer.parsePath(path, DECODED);
         }
     }

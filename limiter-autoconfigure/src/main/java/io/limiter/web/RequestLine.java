@@ -44,6 +44,7 @@ public record RequestLine(
         try {
             return URLDecoder.decode(text, StandardCharsets.UTF_8);
         } catch (IllegalArgumentException _) {
+            // The text has a broken escape.
             return null;
         }
     }

@@ -87,6 +87,7 @@ final class JedisConnection implements Connection {
             try {
                 writer.execute(() -> write(commands));
             } catch (RejectedExecutionException _) {
+                // The connection was closed meanwhile.
                 close();
             }
         }

@@ -53,6 +53,7 @@ final class ShardingDetector {
         running = true;
         String tag = UUID.randomUUID().toString();
         CompletableFuture<Boolean> sameTag = areTogether(() -> tag);
+        // A server may refuse keys of several slots with an error.
         CompletableFuture<Boolean> anyTag =
                 areTogether(() -> UUID.randomUUID().toString()).exceptionally(_ -> false);
         sameTag.thenCombine(anyTag, (same, any) -> any ? Sharding.NONE : same ? Sharding.BY_TAG : Sharding.BY_KEY)

@@ -65,6 +65,7 @@ record CopiedCall(ServletWeb web, ServletRequestAttributes copy) implements Requ
             }
             return value;
         } catch (RuntimeException _) {
+            // The request is over.
             return null;
         }
     }

@@ -98,6 +98,7 @@ final class Mvc {
             try {
                 chain = mapping.getHandler(request);
             } catch (ServletException _) {
+                // The path matches, but the method or the media type does not.
                 continue;
             }
             if (chain != null) {

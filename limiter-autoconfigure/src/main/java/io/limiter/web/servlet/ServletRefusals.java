@@ -55,6 +55,7 @@ final class ServletRefusals {
         try {
             out = response.getOutputStream();
         } catch (IllegalStateException _) {
+            // The handler has taken the writer.
             clearBody(response);
             out = response.getOutputStream();
         }

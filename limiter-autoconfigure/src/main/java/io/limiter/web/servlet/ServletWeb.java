@@ -86,6 +86,7 @@ public final class ServletWeb extends HttpWeb {
             return bound.getAttribute(DispatchFilter.SEEN, RequestAttributes.SCOPE_REQUEST) != null
                     && !bound.getRequest().isAsyncStarted();
         } catch (RuntimeException _) {
+            // The dispatch is over.
             return true;
         }
     }
