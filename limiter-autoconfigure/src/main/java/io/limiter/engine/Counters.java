@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.springframework.core.NestedExceptionUtils;
 
 /**
@@ -51,9 +52,6 @@ record Counters(
                 if (kept == 0) {
                     ended();
                 }
-                if (permit.history != null) {
-                    permit.history.refunded(permit, held - kept, kept == 0 && !permit.isBlock, ticker.micros());
-                }
                 return refund(permit, stamp, held, kept);
             }
 
@@ -74,7 +72,13 @@ record Counters(
 
     CompletableFuture<?> refund(Permit permit, long stamp, long held, long kept) {
         Claim returned = permit.claim.withCost(held - kept);
-        return changing(permit, permit.strategy().refund(returned, Counter.stampPast(returned, stamp, kept)));
+        Supplier<CompletableFuture<?>> send =
+                () -> permit.strategy().refund(returned, Counter.stampPast(returned, stamp, kept));
+        KeyHistory history = permit.history;
+        boolean wholeCall = kept == 0 && !permit.isBlock;
+        return changing(
+                permit,
+                history == null ? send.get() : history.refund(permit, held - kept, wholeCall, ticker.micros(), send));
     }
 
     /** Completes when the real cost is booked, or at the deadline. */

@@ -7,6 +7,8 @@ import io.limiter.memory.KeyTable;
 import io.limiter.memory.Ticker;
 import io.limiter.spi.Claim;
 import io.limiter.spi.Count;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What this instance last heard from Redis about one key, from which an outage continues the count. */
@@ -23,6 +25,9 @@ final class KeyHistory extends Share implements KeyTable.Entry {
     /** Provisional permits that Redis granted here, whose calls have not ended. */
     private long running;
 
+    /** Permits whose refunds Redis has yet to confirm. Replies come in order, so an answer heard now still counts them. */
+    private long returning;
+
     /** Whether {@link #used} is Redis's word, so that the next answer shows how much the counter grew. */
     private boolean exact;
 
@@ -33,7 +38,8 @@ final class KeyHistory extends Share implements KeyTable.Entry {
         Claim claim = permit.claim;
         Count count = permit.count;
         long window = follow(claim.limit());
-        long usedNow = Math.max(0, claim.capacity() - count.remaining());
+        long counted = Math.max(0, claim.capacity() - count.remaining());
+        long usedNow = Math.max(0, counted - returning);
         long own = taken ? claim.cost() : 0;
         if (now >= resetAt) {
             counterEmptied();
@@ -56,7 +62,10 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                         || claim.cost() == 1
                         || !claim.limit().penalty().isZero());
         blockedUntil = blocksAll ? now + micros(count.retryMillis()) : 0;
-        remember(claim, usedNow, count.resetMillis(), true, now);
+        remember(claim, counted, count.resetMillis(), true, now);
+        if (returning > 0) {
+            deduct(permit, returning, now);
+        }
         if (local != null && !owes()) {
             local = null;
         }
@@ -67,21 +76,22 @@ final class KeyHistory extends Share implements KeyTable.Entry {
         running = Math.max(0, running - claim.cost());
     }
 
-    /** Permits that Redis granted are on their way back. */
-    synchronized void refunded(Permit permit, long permits, boolean wholeCall, long now) {
-        used = Math.max(0, used - permits);
+    /** Gives back permits that Redis granted. {@code send} runs under the lock, so that no answer is learnt meanwhile. */
+    synchronized CompletableFuture<?> refund(
+            Permit permit, long permits, boolean wholeCall, long now, Supplier<CompletableFuture<?>> send) {
+        deduct(permit, permits, now);
         gaveBack(permits, wholeCall, used);
-        if (permit.strategy().has(Trait.RETURNS_EVENLY) && permit.strategy().has(Trait.BURST)) {
-            // A bucket is full that much sooner.
-            long window = micros(permit.limit().window().length().toMillis());
-            resetAt = Math.max(0, resetAt - Counter.scaleUp(permits, window, permit.max()));
-        }
-        resetAt = used == 0 ? now : resetAt;
-        blockedUntil = 0;
         LocalCount counting = local;
         if (counting != null) {
             counting.giveEarlier(permits, now);
         }
+        CompletableFuture<?> sent = send.get();
+        // An application's strategy need not answer in order.
+        if (permit.strategy().isBuiltIn()) {
+            returning += permits;
+            sent.whenComplete((_, _) -> returned(permits));
+        }
+        return sent;
     }
 
     /** Decides in memory, and returns what the permit took, if anything. See {@link LocalCount#decide}. */
@@ -143,6 +153,21 @@ final class KeyHistory extends Share implements KeyTable.Entry {
                 heardUnder == null ? 0 : micros(heardUnder.window().length().toMillis());
         return now >= Math.max(resetAt, heardAt + window)
                 && (counting == null || counting.read(now).resetMillis() == 0);
+    }
+
+    private synchronized void returned(long permits) {
+        returning -= permits;
+    }
+
+    private void deduct(Permit permit, long permits, long now) {
+        used = Math.max(0, used - permits);
+        if (permit.strategy().has(Trait.RETURNS_EVENLY) && permit.strategy().has(Trait.BURST)) {
+            // A bucket is full that much sooner.
+            long window = micros(permit.limit().window().length().toMillis());
+            resetAt = Math.max(0, resetAt - Counter.scaleUp(permits, window, permit.max()));
+        }
+        resetAt = used == 0 ? now : resetAt;
+        blockedUntil = 0;
     }
 
     private void remember(Claim claim, long usedNow, long resetMillis, boolean fromRedis, long now) {

@@ -89,7 +89,7 @@ class ShareTest {
         permit.count = limit.strategy().acquire(permit.claim).join();
         instances.get(instance).learn(permit, true);
         limit.strategy().refund(permit.claim.withCost(returned), permit.count.stamp());
-        permit.history.refunded(permit, returned, returned == taken, now.get());
+        permit.history.refund(permit, returned, returned == taken, now.get(), () -> Permit.DONE);
     }
 
     private boolean alone(int instance) {

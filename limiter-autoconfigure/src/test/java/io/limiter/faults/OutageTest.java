@@ -13,6 +13,7 @@ import io.limiter.OnOutage;
 import io.limiter.RateLimited;
 import io.limiter.RateLimiterUnavailableException;
 import io.limiter.support.App;
+import io.limiter.support.AtomicStrategies;
 import io.limiter.support.BothClients;
 import io.limiter.support.FaultProxy;
 import io.limiter.support.RedisProcess;
@@ -21,6 +22,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -187,6 +189,28 @@ class OutageTest {
                 Tests.until(() -> app.faults().isEmpty());
                 Tests.until(() -> app.limiter().peek(limit, "k").remaining() == (policy == OnOutage.DENY ? 4 : 3));
             }
+        }
+    }
+
+    @AtomicStrategies
+    void anOutageKnowsOfARefundThatWasSentBehindTheLastCall(String strategy) throws IOException {
+        try (FaultProxy proxy = new FaultProxy(redis.start().port());
+                App app =
+                        App.with().redis(proxy.port()).set("limiter.timeout=4s").start()) {
+            String limit = app.define(strategy, 10, Duration.ofDays(3000));
+            Decision refunded = app.limiter().tryAcquire(limit, "k", 4);
+            FaultProxy.Trap held = proxy.at("EVAL|EVALSHA", FaultProxy.Fault.HOLD);
+            CompletableFuture<Decision> last = app.limiter().tryAcquireAsync(limit, "k", 6, null);
+            held.awaitSprung();
+            CompletableFuture<Void> refund = app.limiter().refundAsync(refunded);
+            held.release();
+            refund.join();
+            assertThat(last.join().remaining()).isZero();
+
+            redis.kill();
+
+            Tests.until(() -> app.limiter().tryAcquire(limit, "other").outcome() == Decision.Outcome.OUTAGE);
+            assertThat(app.allowed(limit, "k", 10)).isEqualTo(4);
         }
     }
 
