@@ -4,8 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.limiter.Decision;
+import io.limiter.PermitRequest;
 import io.limiter.RateLimitExceededException;
 import io.limiter.RateLimited;
+import io.limiter.spi.AtomicCounterStrategy;
+import io.limiter.spi.Claim;
+import io.limiter.spi.Count;
 import io.limiter.support.App;
 import io.limiter.support.RedisProcess;
 import io.limiter.support.Tests;
@@ -13,10 +17,15 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.springframework.context.annotation.Bean;
 
 class StackingTest {
 
@@ -56,6 +65,59 @@ class StackingTest {
         @RateLimited(name = "calls", key = "#user", max = 3, window = "1h")
         @RateLimited(name = "tokens", key = "#user", max = 10, window = "1h", cost = "#tokens")
         public void prompt(String user, int tokens) {}
+    }
+
+    /** All of these are equal, as two records with the same settings would be. */
+    static class EqualStore implements AtomicCounterStrategy {
+
+        final Queue<String> counted = new ConcurrentLinkedQueue<>();
+
+        @Override
+        public CompletionStage<Count> acquire(Claim claim) {
+            if (claim.cost() > 0) {
+                counted.add(claim.limit().name());
+            }
+            return CompletableFuture.completedFuture(new Count(true, 1, 0, 1000, 0));
+        }
+
+        @Override
+        public CompletionStage<?> refund(Claim claim, long stamp) {
+            return CompletableFuture.completedFuture(null);
+        }
+
+        @Override
+        public boolean combines(Claim first, Claim second) {
+            return true;
+        }
+
+        @Override
+        public CompletionStage<List<Count>> acquireAll(List<Claim> claims) {
+            return CompletableFuture.completedFuture(claims.stream()
+                    .map(claim -> acquire(claim).toCompletableFuture().join())
+                    .toList());
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            return other instanceof EqualStore;
+        }
+
+        @Override
+        public int hashCode() {
+            return 1;
+        }
+    }
+
+    static class Stores {
+        @Bean
+        EqualStore first() {
+            return new EqualStore();
+        }
+
+        @Bean
+        EqualStore second() {
+            return new EqualStore();
+        }
     }
 
     @BeforeAll
@@ -116,6 +178,18 @@ class StackingTest {
             assertThat(redis.<String>ask(client -> client.info("commandstats")))
                     .contains("cmdstat_evalsha:calls=1,")
                     .doesNotContain("cmdstat_eval:");
+        }
+    }
+
+    @Test
+    void twoStrategiesThatAreEqualEachCountTheirOwnLimit() {
+        try (App own = App.with(Stores.class).start()) {
+            String first = own.define("first", 5, Duration.ofHours(1));
+            String second = own.define("second", 5, Duration.ofHours(1));
+            own.limiter().acquire(PermitRequest.of(first, "k"), PermitRequest.of(second, "k"));
+            assertThat(own.context().getBeansOfType(EqualStore.class).values())
+                    .map(store -> List.copyOf(store.counted))
+                    .containsExactlyInAnyOrder(List.of(first), List.of(second));
         }
     }
 
