@@ -4,6 +4,7 @@ import java.lang.annotation.Annotation;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
@@ -24,7 +25,8 @@ final class Handlers {
     private static final String WEB = "org.springframework.web.bind.annotation.";
     private static final Pattern ASYNC_VALUE =
             Pattern.compile("org\\.springframework\\..*\\.(DeferredResult|WebAsyncTask)");
-    private static final Pattern VIEW = Pattern.compile("org\\.springframework\\.web\\..*\\.View");
+    private static final Pattern VIEW = Pattern.compile(
+            "org\\.springframework\\.web\\..*\\.(View|SmartView|ModelAndView|Rendering|Fragment|FragmentsRendering)");
 
     private Handlers() {}
 
@@ -55,15 +57,15 @@ final class Handlers {
     private static boolean isView(ResolvableType returns) {
         Class<?> type = returns.toClass();
         if (Future.class.isAssignableFrom(type)
+                || Collection.class.isAssignableFrom(type)
                 || Callable.class.isAssignableFrom(type)
                 || ASYNC_VALUE.matcher(type.getName()).matches()
                 || ReactiveAdapterRegistry.getSharedInstance().getAdapter(type) != null) {
             return isView(returns.getGeneric());
         }
         return CharSequence.class.isAssignableFrom(type)
-                || ClassUtils.getAllInterfacesForClassAsSet(type).stream()
-                        .anyMatch(face -> VIEW.matcher(face.getName()).matches()
-                                || face.getName().endsWith(".SmartView"));
+                || Stream.concat(Stream.of(type), ClassUtils.getAllInterfacesForClassAsSet(type).stream())
+                        .anyMatch(kind -> VIEW.matcher(kind.getName()).matches());
     }
 
     private static MergedAnnotation<Annotation> find(AnnotatedElement element, String annotation) {

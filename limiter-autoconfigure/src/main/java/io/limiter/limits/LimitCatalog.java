@@ -220,6 +220,7 @@ public final class LimitCatalog {
             throw new InvalidLimitException(
                     "Charge " + charge + " depends on the outcome, but " + declaration.hiddenFailure() + ".",
                     "Say what a failure is, as in failureIf = \"#result.startsWith('redirect:/login')\". "
+                            + "For a ModelAndView, test #result.viewName. "
                             + "If the method fails only by throwing or by its status, set failureIf = \"false\".");
         }
     }

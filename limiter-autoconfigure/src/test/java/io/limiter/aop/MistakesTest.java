@@ -25,6 +25,8 @@ import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.reactive.result.view.Rendering;
+import org.springframework.web.servlet.ModelAndView;
 import reactor.core.publisher.Mono;
 
 /** Each mistake stops startup with its method, its cause and a remedy. */
@@ -220,6 +222,36 @@ class MistakesTest {
         @RateLimited(max = 1, window = "1m", charge = Charge.ON_SUCCESS)
         public Mono<org.springframework.web.servlet.view.RedirectView> call() {
             return Mono.empty();
+        }
+    }
+
+    @Says({"returns a view", "#result.viewName"})
+    @Controller
+    static class ModelPage {
+        @PostMapping("/login")
+        @RateLimited(max = 1, window = "1m", charge = Charge.ON_FAILURE)
+        public ModelAndView call() {
+            return new ModelAndView("redirect:/login?error");
+        }
+    }
+
+    @Says({"returns a view", "failureIf"})
+    @Controller
+    static class RenderedPage {
+        @PostMapping("/login")
+        @RateLimited(max = 1, window = "1m", charge = Charge.ON_FAILURE)
+        public Mono<Rendering> call() {
+            return Mono.just(Rendering.redirectTo("/login?error").build());
+        }
+    }
+
+    @Says({"returns a view", "failureIf"})
+    @Controller
+    static class Fragments {
+        @PostMapping("/login")
+        @RateLimited(max = 1, window = "1m", charge = Charge.ON_FAILURE)
+        public List<ModelAndView> call() {
+            return List.of(new ModelAndView("login :: error"));
         }
     }
 

@@ -33,6 +33,7 @@ import org.springframework.boot.web.embedded.jetty.JettyServletWebServerFactory;
 import org.springframework.boot.web.embedded.tomcat.TomcatServletWebServerFactory;
 import org.springframework.boot.web.embedded.undertow.UndertowServletWebServerFactory;
 import org.springframework.context.annotation.Bean;
+import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.stereotype.Controller;
@@ -44,6 +45,7 @@ import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.async.DeferredResult;
 import org.springframework.web.context.request.async.WebAsyncTask;
+import org.springframework.web.servlet.ModelAndView;
 import org.springframework.web.servlet.function.RouterFunction;
 import org.springframework.web.servlet.function.RouterFunctions;
 import org.springframework.web.servlet.function.ServerResponse;
@@ -114,6 +116,21 @@ class MvcTest extends HttpContract {
         @RateLimited(max = 1, window = "1h", charge = Charge.ON_FAILURE, failureIf = "#result.endsWith('error')")
         String page(@RequestParam String next) {
             return "redirect:/" + next;
+        }
+
+        @GetMapping("/model")
+        @RateLimited(
+                max = 2,
+                window = "1h",
+                charge = Charge.ON_FAILURE,
+                failureIf = "#result.viewName == 'redirect:/no'")
+        ModelAndView model(@RequestParam String next) {
+            ModelAndView page = new ModelAndView("redirect:/" + next);
+            if (next.equals("denied")) {
+                page.setView((_, _, _) -> {});
+                page.setStatus(HttpStatus.UNAUTHORIZED);
+            }
+            return page;
         }
 
         @GetMapping("/order")
@@ -254,10 +271,13 @@ class MvcTest extends HttpContract {
     }
 
     @Test
-    void aViewIsJudgedByFailureIfOrByItsForm() {
+    void aViewIsJudgedByFailureIfByItsStatusOrByItsForm() {
         assertThat(Stream.of("home", "home", "error", "home")
                         .map(next -> app.get("/page?next=" + next).statusCode()))
                 .containsExactly(302, 302, 302, 429);
+        assertThat(Stream.of("home", "no", "home", "denied", "home")
+                        .map(next -> app.get("/model?next=" + next).statusCode()))
+                .containsExactly(302, 302, 302, 401, 429);
         assertThat(Stream.of("many", "many", "3", "3")
                         .map(amount -> app.get("/order?amount=" + amount).statusCode()))
                 .containsExactly(302, 302, 302, 429);
