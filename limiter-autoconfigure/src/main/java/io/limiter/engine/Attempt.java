@@ -267,11 +267,15 @@ final class Attempt {
         }
     }
 
-    /** Refuses the call, unless all that it lacks is in prefetched blocks that come back in time. */
+    /**
+     * Refuses the call. If a limit lacks only prefetched blocks that come back in time, the call is tried again first,
+     * even if another limit refuses it too: that one may let it wait, or name a shorter wait.
+     */
     private void refuse() {
         DefaultAcquisition refusal = DefaultAcquisition.refuse(counters, permits, unavailable);
         long now = counters.ticker().micros();
-        if (now >= waitsUntil || !BlockReturns.mayHelp(refusal.permits())) {
+        List<Permit> doubtful = BlockReturns.doubtful(refusal.permits());
+        if (now >= waitsUntil || doubtful.isEmpty()) {
             // Unconfirmed, such a refusal is not repeated. It may still lengthen the wait of one that is.
             refusal.permits().stream()
                     .filter(Permit::mayPrefetch)
@@ -281,10 +285,10 @@ final class Attempt {
         }
         long until = Math.min(waitsUntil, now + BlockReturns.LONGEST_WAIT_MICROS);
         counters.returns()
-                .stillLacking(refusal.permits(), until)
+                .stillLacking(doubtful, until)
                 .thenCompose(lacking -> {
                     lacking.forEach(permit -> counters.refusals().learn(permit, startedAt));
-                    return lacking.isEmpty()
+                    return lacking.size() < doubtful.size()
                             ? start(
                                     counters,
                                     permits.stream().map(Permit::again).toList(),

@@ -31,9 +31,11 @@ final class BlockReturns {
         this.ticker = ticker;
     }
 
-    /** Whether blocks could be the cause of each of these refusals. */
-    static boolean mayHelp(List<Permit> refusals) {
-        return refusals.stream().allMatch(permit -> permit.mayPrefetch() && !permit.isHopeless());
+    /** The refusals that blocks could have caused. None if the call can never pass, or if a counter is out of reach. */
+    static List<Permit> doubtful(List<Permit> refusals) {
+        return refusals.stream().anyMatch(permit -> permit.isHopeless() || permit.inOutage)
+                ? List.of()
+                : refusals.stream().filter(Permit::mayPrefetch).toList();
     }
 
     /** Those of the refused permits for which no room comes back by the given time. It never fails. */

@@ -85,6 +85,19 @@ class PrefetchTest {
     }
 
     @EachStrategy
+    void aRefusedStackDoesNotBlameALimitThatLacksOnlyBlocks(String strategy) {
+        String spent = onAll("fixed-window", 1, Duration.ofHours(1));
+        keepBusy(ONE, spent, 1);
+        String limit = onAll(strategy, PLENTY, YEARS);
+        long left = PLENTY - untilHolding(ONE, limit);
+        assertThat(OTHER.limiter()
+                        .acquire(PermitRequest.of(limit, "k").withCost(left), PermitRequest.of(spent, "k"))
+                        .decisions())
+                .map(refusal -> refusal.limit().name())
+                .containsExactly(spent);
+    }
+
+    @EachStrategy
     void aStackIsChargedInAllItsLimitsOrInNone(String strategy) {
         String loose = onAll("fixed-window", PLENTY, YEARS);
         String tight = onAll(strategy, 60_000, YEARS);
