@@ -31,7 +31,6 @@ final class ReactiveFlow implements CallFlow {
 
     private enum State {
         DECIDING,
-        CALLING,
         CALLED,
         CANCELLED
     }
@@ -82,6 +81,7 @@ final class ReactiveFlow implements CallFlow {
     private final class Subscription {
 
         private final AtomicReference<State> state = new AtomicReference<>(State.DECIDING);
+        private final CompletableFuture<Void> bodyOver = new CompletableFuture<>();
         private final LimitedCall call;
         private final Executor executor;
         private final CompletableFuture<DefaultAcquisition> decision;
@@ -103,7 +103,8 @@ final class ReactiveFlow implements CallFlow {
                         RunningCall running = call.running();
                         return running == null
                                 ? body
-                                : body.onErrorResume(failure -> fail(running, failure))
+                                : body.doFinally(_ -> bodyOver.complete(null))
+                                        .onErrorResume(failure -> fail(running, failure))
                                         .singleOptional()
                                         .flatMap(value -> {
                                             Object result = running.observe(value.orElse(null));
@@ -120,7 +121,8 @@ final class ReactiveFlow implements CallFlow {
                         RunningCall running = call.running();
                         return running == null
                                 ? body
-                                : body.doOnNext(running::produced)
+                                : body.doFinally(_ -> bodyOver.complete(null))
+                                        .doOnNext(running::produced)
                                         .onErrorResume(failure -> fail(running, failure))
                                         .concatWith(end(running, RunningCall.NO_RESULT, null));
                     })
@@ -128,12 +130,11 @@ final class ReactiveFlow implements CallFlow {
         }
 
         private Publisher<Object> body(DefaultAcquisition acquisition) {
-            if (!state.compareAndSet(State.DECIDING, State.CALLING)) {
+            if (!state.compareAndSet(State.DECIDING, State.CALLED)) {
                 return Mono.never();
             }
             Publisher<Object> body = publisher(() -> call.proceed(acquisition));
-            if (!state.compareAndSet(State.CALLING, State.CALLED)) {
-                cancelRunning();
+            if (state.get() == State.CANCELLED) {
                 return Mono.never();
             }
             return call.outbound() == null
@@ -142,8 +143,8 @@ final class ReactiveFlow implements CallFlow {
         }
 
         /**
-         * Runs once a cancellation has reached the method's publisher. A method that never ran costs nothing. One that is
-         * still being called keeps its permits until it returns.
+         * A method that never ran costs nothing. One that did keeps its permits until the cancellation has reached its
+         * publisher, which comes later if another thread is still calling the method or subscribing to its result.
          */
         private void ended(SignalType signal) {
             State before = signal == SignalType.CANCEL ? state.getAndSet(State.CANCELLED) : null;
@@ -151,14 +152,7 @@ final class ReactiveFlow implements CallFlow {
                 decision.cancel(false);
                 decision.thenAccept(DefaultAcquisition::abandonAsync);
             } else if (before == State.CALLED) {
-                cancelRunning();
-            }
-        }
-
-        private void cancelRunning() {
-            RunningCall running = call.running();
-            if (running != null) {
-                running.cancel();
+                bodyOver.thenRun(() -> requireNonNull(call.running()).cancel());
             }
         }
 

@@ -216,6 +216,29 @@ class InProgressTest {
         Tests.until(() -> held() == 0);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aPublisherThatIsCancelledWhileItStartsKeepsItsPermitUntilItHasStopped(boolean many) {
+        CompletableFuture<Void> stopping = new CompletableFuture<>();
+        CompletableFuture<Void> stopped = new CompletableFuture<>();
+        Supplier<Mono<String>> slow = () -> Mono.using(() -> Work.begin(key).join(), _ -> Mono.never(), _ -> {
+            stopping.complete(null);
+            stopped.join();
+        });
+        Calls calls = mvc.bean(Calls.class);
+        Disposable call = Flux.from(many ? calls.flux(key, () -> slow.get().flux()) : calls.mono(key, slow))
+                .subscribeOn(Schedulers.boundedElastic())
+                .subscribe();
+        work.started.join();
+        call.dispose();
+        assertThat(held()).isOne();
+        work.end.complete("late");
+        stopping.join();
+        assertThat(held()).isOne();
+        stopped.complete(null);
+        Tests.until(() -> held() == 0);
+    }
+
     @Test
     void aFutureThatItsCallerGivesUpOnKeepsItsPermitUntilItIsDone() {
         CompletableFuture<String> answer = mvc.bean(Calls.class).future(key, () -> Work.begin(key));
