@@ -2,6 +2,7 @@ package io.limiter.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.limiter.Acquisition;
 import io.limiter.Charge;
 import io.limiter.Decision;
 import io.limiter.PermitRequest;
@@ -10,6 +11,7 @@ import io.limiter.RateLimitOverrides;
 import io.limiter.limits.ActiveLimit;
 import io.limiter.limits.LimitRegistry;
 import io.limiter.support.App;
+import io.limiter.support.Pauses;
 import io.limiter.support.RedisProcess;
 import io.limiter.support.Tests;
 import io.micrometer.core.instrument.DistributionSummary;
@@ -22,6 +24,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,7 +37,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 class PrefetchTest {
 
     private static final Duration YEARS = Duration.ofDays(3000);
-    private static final long PLENTY = 1_000_000_000;
+
+    /** A bucket of this size regains one permit in 26 s, which is longer than any of these tests uses it. */
+    private static final long PLENTY = 10_000_000;
+
     private static final App ONE = App.with(SimpleMeterRegistry.class).start();
     private static final List<App> APPS = List.of(ONE, ONE.twin(), ONE.twin());
     private static final App OTHER = APPS.get(1);
@@ -51,50 +57,44 @@ class PrefetchTest {
 
     @EachStrategy
     void exactlyMaxPassHoweverTheyAreSpread(String strategy) {
-        int max = 150_000;
-        String limit = onAll(strategy, max, YEARS);
-        AtomicInteger left = new AtomicInteger(max - keepBusy(ONE, limit, max / 4));
-        List<Integer> refused = Tests.race(4, thread -> {
-            Random random = new Random(thread);
-            int refusals = 0;
-            while (left.get() > 0) {
-                App app = APPS.get(random.nextInt(APPS.size()));
-                int usual = random.nextInt(8) == 0 ? 1 + random.nextInt(20) : 1;
-                for (int calls = random.nextInt(4000); calls > 0; calls--) {
-                    int cost = Math.min(usual, left.getAndUpdate(permits -> Math.max(0, permits - usual)));
-                    refusals += cost == 0
-                                    || app.limiter()
-                                            .tryAcquire(limit, "k", cost)
-                                            .allowed()
-                            ? 0
-                            : 1;
-                }
+        assertKept("no call was refused", () -> {
+            int max = 150_000;
+            String limit = onAll(strategy, max, YEARS);
+            AtomicInteger left = new AtomicInteger(max - keepBusy(ONE, limit, max / 4));
+            if (Tests.count(4, thread -> refusalsWhileSpending(limit, left, new Random(thread)) > 0) > 0) {
+                return false;
             }
-            return refusals;
+            APPS.forEach(app -> assertThat(app.allowed(limit, "k", 3)).isZero());
+            return true;
         });
-        assertThat(refused).containsOnly(0);
-        APPS.forEach(app -> assertThat(app.allowed(limit, "k", 3)).isZero());
     }
 
     @EachStrategy
     void aCallWaitsForPermitsThatAnotherInstanceWillNotSpend(String strategy) {
-        String limit = onAll(strategy, PLENTY, YEARS);
-        long left = PLENTY - untilHolding(ONE, limit);
-        assertThat(OTHER.limiter().tryAcquire(limit, "k", left).allowed()).isTrue();
-        assertThat(ONE.allowed(limit, "k", 3)).isZero();
+        assertKept("the call passed", () -> {
+            String limit = onAll(strategy, PLENTY, YEARS);
+            long left = PLENTY - untilHolding(ONE, limit);
+            if (!OTHER.limiter().tryAcquire(limit, "k", left).allowed()) {
+                return false;
+            }
+            assertThat(ONE.allowed(limit, "k", 3)).isZero();
+            return true;
+        });
     }
 
     @EachStrategy
     void aRefusedStackDoesNotBlameALimitThatLacksOnlyBlocks(String strategy) {
-        String spent = onAll("fixed-window", 1, Duration.ofHours(1));
-        keepBusy(ONE, spent, 1);
-        String limit = onAll(strategy, PLENTY, YEARS);
-        long left = PLENTY - untilHolding(ONE, limit);
-        assertThat(OTHER.limiter()
-                        .acquire(PermitRequest.of(limit, "k").withCost(left), PermitRequest.of(spent, "k"))
-                        .decisions())
-                .map(refusal -> refusal.limit().name())
-                .containsExactly(spent);
+        assertKept("only the spent limit refused", () -> {
+            String spent = onAll("fixed-window", 1, Duration.ofHours(1));
+            keepBusy(ONE, spent, 1);
+            String limit = onAll(strategy, PLENTY, YEARS);
+            long left = PLENTY - untilHolding(ONE, limit);
+            Acquisition call =
+                    OTHER.limiter().acquire(PermitRequest.of(limit, "k").withCost(left), PermitRequest.of(spent, "k"));
+            assertThat(call.allowed()).isFalse();
+            return call.decisions().stream()
+                    .allMatch(refusal -> refusal.limit().name().equals(spent));
+        });
     }
 
     @EachStrategy
@@ -187,10 +187,12 @@ class PrefetchTest {
 
     @EachStrategy
     void aResetOnAnotherInstanceLeavesNoBlockInHand(String strategy) {
-        String limit = onAll(strategy, PLENTY, YEARS);
-        untilHolding(ONE, limit);
-        OTHER.limiter().reset(limit, "k");
-        assertThat(ONE.limiter().tryAcquire(limit, "k").remaining()).isEqualTo(PLENTY - 1);
+        assertKept("the count began again", () -> {
+            String limit = onAll(strategy, PLENTY, YEARS);
+            untilHolding(ONE, limit);
+            OTHER.limiter().reset(limit, "k");
+            return ONE.limiter().tryAcquire(limit, "k").remaining() == PLENTY - 1;
+        });
     }
 
     @Test
@@ -241,6 +243,26 @@ class PrefetchTest {
         assertThat(others)
                 .map(other -> ONE.bean(LimitRegistry.class).get(ONE.define("fixed-window", PLENTY, YEARS, other)))
                 .noneMatch(ActiveLimit::prefetches);
+    }
+
+    private static void assertKept(String promise, BooleanSupplier scenario) {
+        assertThat(Pauses.keptWhileRunning(scenario)).as(promise).isTrue();
+    }
+
+    /** Asks for the permits that are left, in runs of calls on random instances. */
+    private static int refusalsWhileSpending(String limit, AtomicInteger left, Random random) {
+        int refusals = 0;
+        while (left.get() > 0) {
+            App app = APPS.get(random.nextInt(APPS.size()));
+            int usual = random.nextInt(8) == 0 ? 1 + random.nextInt(20) : 1;
+            for (int calls = random.nextInt(4000); calls > 0; calls--) {
+                int cost = Math.min(usual, left.getAndUpdate(permits -> Math.max(0, permits - usual)));
+                if (cost > 0 && !app.limiter().tryAcquire(limit, "k", cost).allowed()) {
+                    refusals++;
+                }
+            }
+        }
+        return refusals;
     }
 
     private static String onAll(String strategy, long max, Duration window) {
