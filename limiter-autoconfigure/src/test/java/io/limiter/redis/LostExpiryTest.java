@@ -63,7 +63,8 @@ class LostExpiryTest {
                     .as("the expiry is lost")
                     .isEqualTo(plain);
 
-            app.limiter().tryAcquire(limit, "k");
+            // A call may still leave on the connection that was cut, and so never reach Redis.
+            Tests.until(() -> app.limiter().tryAcquire(limit, "k").outcome() != Decision.Outcome.OUTAGE);
             Tests.untilClock(System.currentTimeMillis() + 2 * WINDOW_MILLIS);
             assertThat(app.limiter().tryAcquire(limit, "k").outcome()).isEqualTo(Decision.Outcome.ALLOWED);
         }
