@@ -5,16 +5,22 @@ import io.limiter.expression.Request;
 import io.limiter.expression.WebStack;
 import io.limiter.limits.LimitRegistry;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What all limited calls of an application share.
  *
  * @param web null without a web stack
+ * @param closing whether the application has begun to shut down for good
  * @param closed opens when the application's beans are destroyed
  */
 record CallContext(
-        Enforcer enforcer, LimitRegistry limits, @Nullable WebStack web, CountDownLatch closed) {
+        Enforcer enforcer,
+        LimitRegistry limits,
+        @Nullable WebStack web,
+        BooleanSupplier closing,
+        CountDownLatch closed) {
 
     @Nullable
     Request currentRequest() {

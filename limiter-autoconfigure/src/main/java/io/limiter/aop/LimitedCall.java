@@ -100,7 +100,8 @@ final class LimitedCall {
 
     /** The calling thread waits for the decision. */
     DefaultAcquisition acquire() {
-        return acquire(evaluate(currentRequest()));
+        List<PermitRequest> requests = evaluate(currentRequest());
+        return isCalledBy(Caller.LISTENER_CONTAINER) ? ListenerWait.acquire(this, requests) : acquire(requests);
     }
 
     /**
@@ -109,11 +110,14 @@ final class LimitedCall {
      */
     CompletableFuture<DefaultAcquisition> acquireAsync(@Nullable Request served, Executor executor) {
         List<PermitRequest> requests = evaluate(served);
-        if (served == null ? !isCalledBy(Caller.LISTENER_CONTAINER) : !served.ownsThread()) {
+        if (isCalledBy(Caller.LISTENER_CONTAINER)) {
+            return ListenerWait.acquireOrLeaveOpen(this, requests);
+        }
+        if (served == null || !served.ownsThread()) {
             return context.enforcer().acquireAsync(requests, executor);
         }
         DefaultAcquisition acquisition = acquire(requests);
-        if (served != null && isFollowed(acquisition)) {
+        if (isFollowed(acquisition)) {
             served.watch();
         }
         return CompletableFuture.completedFuture(acquisition);
@@ -233,9 +237,7 @@ final class LimitedCall {
     }
 
     private DefaultAcquisition acquire(List<PermitRequest> requests) {
-        return isCalledBy(Caller.LISTENER_CONTAINER)
-                ? ListenerWait.acquire(this, requests)
-                : context.enforcer().acquire(requests, request == null ? _ -> {} : request::onDisconnect);
+        return context.enforcer().acquire(requests, request == null ? _ -> {} : request::onDisconnect);
     }
 
     private boolean isFollowed(DefaultAcquisition acquisition) {

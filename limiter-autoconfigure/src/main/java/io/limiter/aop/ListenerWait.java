@@ -7,6 +7,7 @@ import io.limiter.engine.Enforcer;
 import jakarta.jms.JMSException;
 import jakarta.jms.Session;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -43,6 +44,22 @@ final class ListenerWait {
             // It is not running while the application starts, either.
             boolean stopped = !enforcer.isRunning();
             last = !pause(call.context()) || (stopped && !enforcer.isRunning());
+        }
+    }
+
+    /**
+     * For a listener with an asynchronous result. Kafka's container commits a record even if its result fails. So at
+     * shutdown the decision never comes, and the broker delivers the message again.
+     */
+    static CompletableFuture<DefaultAcquisition> acquireOrLeaveOpen(LimitedCall call, List<PermitRequest> requests) {
+        for (List<PermitRequest> asked = requests; ; asked = call.evaluateAgain()) {
+            DefaultAcquisition acquisition = call.context().enforcer().acquire(asked, _ -> {});
+            if (acquisition.allowed() || !waitsFor(call, acquisition)) {
+                return CompletableFuture.completedFuture(acquisition);
+            }
+            if (call.context().closing().getAsBoolean() || !pause(call.context())) {
+                return new CompletableFuture<>();
+            }
         }
     }
 

@@ -20,6 +20,7 @@ import org.springframework.aop.aspectj.AspectJExpressionPointcut;
 import org.springframework.aop.interceptor.ExposeInvocationInterceptor;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.StaticMethodMatcherPointcut;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.Ordered;
 
 /** Intercepts the calls of limited methods. */
@@ -36,9 +37,14 @@ public final class RateLimitAspect implements Ordered, AutoCloseable {
     private final LimitedMethods methods;
     private final CallContext context;
 
-    public RateLimitAspect(LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, @Nullable WebStack web) {
+    public RateLimitAspect(
+            LimitedMethods methods,
+            LimitRegistry limits,
+            Enforcer enforcer,
+            @Nullable WebStack web,
+            ConfigurableApplicationContext application) {
         this.methods = methods;
-        this.context = new CallContext(enforcer, limits, web, new CountDownLatch(1));
+        this.context = new CallContext(enforcer, limits, web, application::isClosed, new CountDownLatch(1));
     }
 
     /** Takes the limited methods that AspectJ misses, and only those: inherited, composed and type-level annotations. */

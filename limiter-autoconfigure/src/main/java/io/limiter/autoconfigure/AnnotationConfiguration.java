@@ -11,6 +11,7 @@ import org.springframework.aop.Advisor;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Role;
@@ -32,8 +33,12 @@ class AnnotationConfiguration {
 
     @Bean
     RateLimitAspect limiterAspect(
-            LimitedMethods methods, LimitRegistry limits, Enforcer enforcer, ObjectProvider<WebStack> web) {
-        return new RateLimitAspect(methods, limits, enforcer, web.getIfAvailable());
+            LimitedMethods methods,
+            LimitRegistry limits,
+            Enforcer enforcer,
+            ObjectProvider<WebStack> web,
+            ConfigurableApplicationContext application) {
+        return new RateLimitAspect(methods, limits, enforcer, web.getIfAvailable(), application);
     }
 
     @Bean

@@ -94,6 +94,12 @@ class ListenerTest {
             HANDLED.add(Thread.currentThread().getName().startsWith("limiter") ? "off the container's thread" : text);
             return null;
         }
+
+        @JmsListener(destination = "${queue}")
+        @RateLimited(name = "orders")
+        public Mono<Void> onReactive(String text) {
+            return Mono.fromRunnable(() -> HANDLED.add(text));
+        }
     }
 
     static class Tenants {
@@ -286,6 +292,27 @@ class ListenerTest {
         assertThat(HANDLED).isEqualTo(MESSAGES);
     }
 
+    /** Kafka's container commits a record as soon as its result has completed, also if it has failed. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void shutdownLeavesTheResultsOfWaitingAsynchronousListenersOpen(boolean reactive) throws InterruptedException {
+        List<CompletableFuture<Void>> results = new CopyOnWriteArrayList<>();
+        Thread consumer;
+        try (App app = listening(LaterOrders.class)
+                .set("limiter.limits.orders.window=1h")
+                .start()) {
+            LaterOrders orders = app.bean(LaterOrders.class);
+            consumer = Thread.ofPlatform()
+                    .start(() -> Stream.of("1", "2", "3")
+                            .map(text -> reactive ? orders.onReactive(text).toFuture() : orders.on(text))
+                            .forEach(results::add));
+            Tests.until(() -> results.size() == 2 && isHeld(consumer));
+        }
+        consumer.join();
+        assertThat(results).map(CompletableFuture::isDone).containsExactly(true, true, false);
+        assertThat(HANDLED).containsExactly("1", "2");
+    }
+
     @EnableScheduling
     static class Jobs {
         @Bean
@@ -360,6 +387,6 @@ class ListenerTest {
     private static boolean isIn(Thread consumer, String method) {
         return Arrays.stream(consumer.getStackTrace())
                 .anyMatch(frame -> frame.getClassName().equals(ListenerWait.class.getName())
-                        && frame.getMethodName().equals(method));
+                        && frame.getMethodName().startsWith(method));
     }
 }
