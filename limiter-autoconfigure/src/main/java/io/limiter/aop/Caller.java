@@ -26,6 +26,9 @@ enum Caller {
             "org.springframework.amqp.rabbit.annotation.RabbitListener",
             "org.springframework.amqp.rabbit.annotation.RabbitHandler",
             "org.springframework.amqp.rabbit.listener.api.ChannelAwareMessageListener",
+            "org.springframework.amqp.client.annotation.AmqpListener",
+            "org.springframework.amqp.client.listener.ProtonDeliveryListener",
+            "org.springframework.amqp.client.listener.AcknowledgingProtonDeliveryListener",
             "org.springframework.amqp.core.MessageListener"),
 
     SCHEDULER("org.springframework.scheduling.annotation.Scheduled"),
