@@ -6,11 +6,14 @@ import io.limiter.engine.DefaultAcquisition;
 import io.limiter.engine.Enforcer;
 import jakarta.jms.JMSException;
 import jakarta.jms.Session;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.core.annotation.MergedAnnotation;
+import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.jms.connection.JmsResourceHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ClassUtils;
@@ -73,12 +76,19 @@ final class ListenerWait {
     }
 
     private static DefaultAcquisition giveUp(LimitedCall call, DefaultAcquisition refused) {
-        if (!JMS || !JmsSessions.hasAcknowledged()) {
+        if (!(JMS && JmsSessions.hasAcknowledged())
+                && !acceptsOnReceipt(call.method().method())) {
             return refused;
         }
         LOG.warn("The application is stopping, and " + call.method().method() + " handles one message beyond its limit."
-                + " Its JMS session is not transacted, so the broker would not deliver the message again.");
+                + " Its container has acknowledged the message, so the broker would not deliver it again.");
         return call.context().enforcer().acquire(List.of(), _ -> {});
+    }
+
+    private static boolean acceptsOnReceipt(Method listener) {
+        MergedAnnotation<?> amqp = MergedAnnotations.from(listener, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+                .get("org.springframework.amqp.client.annotation.AmqpListener");
+        return amqp.isPresent() && !amqp.getString("autoAccept").equalsIgnoreCase("false");
     }
 
     /** False if the thread is interrupted, or the application is gone. */
