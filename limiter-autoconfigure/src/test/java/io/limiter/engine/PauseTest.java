@@ -7,6 +7,7 @@ import io.limiter.support.AllStrategies;
 import io.limiter.support.App;
 import io.limiter.support.RedisProcess;
 import io.limiter.support.SharedRedis;
+import io.limiter.support.Tests;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +59,7 @@ class PauseTest {
             assertThat(refusal.allowed()).isFalse();
             assertThat(refusal.retryAfter()).isBetween(Duration.ofMinutes(58), Duration.ofHours(1));
             assertThat(other.allowed(limit, "another", 1)).isOne();
-            assertThat(app.keys(limit)).allMatch(key -> SharedRedis.ask(redis -> redis.pttl(key)) > 0);
+            Tests.until(() -> app.keys(limit).stream().allMatch(key -> SharedRedis.ask(redis -> redis.pttl(key)) > 0));
 
             other.limiter().reset(limit, "k");
             assertThat(told.allowed(limit, "k", 1)).isOne();

@@ -96,9 +96,10 @@ class StrategyContractTest {
         String limit = one.define(strategy, 1, LONG);
         one.allowed(limit, "k", 1);
         String key = one.keys(limit).iterator().next();
-        assertThat(SharedRedis.<Long>ask(redis -> redis.persist(key))).isOne();
+        // The caller of ttl-repair does not wait for the expiry to be set.
+        Tests.until(() -> SharedRedis.<Long>ask(redis -> redis.persist(key)) == 1);
         assertThat(one.allowed(limit, "k", 1)).isZero();
-        assertThat(SharedRedis.<Long>ask(redis -> redis.pttl(key))).isPositive();
+        Tests.until(() -> SharedRedis.<Long>ask(redis -> redis.pttl(key)) > 0);
     }
 
     @AllStrategies
