@@ -2,6 +2,7 @@ package io.limiter.aop;
 
 import io.limiter.InvalidLimitException;
 import io.limiter.RateLimited;
+import java.lang.annotation.Annotation;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -32,6 +33,12 @@ final class Annotations {
     };
 
     private Annotations() {}
+
+    /** Finds an annotation by name, since its library is optional. Inherited and composed ones count. */
+    static MergedAnnotation<Annotation> find(AnnotatedElement element, String annotation) {
+        return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+                .get(annotation);
+    }
 
     /** The limits of each limited method, by the method that runs. */
     static Map<Method, List<Annotated>> of(Class<?> type) {

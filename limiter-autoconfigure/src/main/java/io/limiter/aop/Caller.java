@@ -26,7 +26,7 @@ enum Caller {
             "org.springframework.amqp.rabbit.annotation.RabbitListener",
             "org.springframework.amqp.rabbit.annotation.RabbitHandler",
             "org.springframework.amqp.rabbit.listener.api.ChannelAwareMessageListener",
-            "org.springframework.amqp.client.annotation.AmqpListener",
+            ListenerWait.AMQP_LISTENER,
             "org.springframework.amqp.client.listener.ProtonDeliveryListener",
             "org.springframework.amqp.client.listener.AcknowledgingProtonDeliveryListener",
             "org.springframework.amqp.core.MessageListener"),

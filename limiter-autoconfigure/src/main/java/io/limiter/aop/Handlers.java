@@ -1,7 +1,5 @@
 package io.limiter.aop;
 
-import java.lang.annotation.Annotation;
-import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Collection;
@@ -13,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.ReactiveAdapterRegistry;
 import org.springframework.core.ResolvableType;
 import org.springframework.core.annotation.MergedAnnotation;
-import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.http.HttpStatus;
 import org.springframework.stereotype.Controller;
 import org.springframework.util.ClassUtils;
@@ -33,7 +30,7 @@ final class Handlers {
     /** Whether the method's {@code @ResponseStatus}, or else its class's, is 400 or above. */
     static boolean declaresError(Class<?> type, Method method) {
         return Stream.of(method, type)
-                .map(element -> find(element, WEB + "ResponseStatus"))
+                .map(element -> Annotations.find(element, WEB + "ResponseStatus"))
                 .filter(MergedAnnotation::isPresent)
                 .limit(1)
                 .anyMatch(status -> status.getEnum("code", HttpStatus.class).isError());
@@ -42,11 +39,12 @@ final class Handlers {
     /** Why the limiter cannot tell this method's failures from its successes. Null if it can. */
     static @Nullable String hiddenFailure(Annotated limit) {
         Method method = limit.method();
-        boolean rendersView = find(limit.type(), Controller.class.getName()).isPresent()
-                && find(method, WEB + "RequestMapping").isPresent()
-                && !find(method, WEB + "ResponseBody").isPresent()
-                && !find(limit.type(), WEB + "ResponseBody").isPresent()
-                && isView(ResolvableType.forMethodReturnType(method, limit.type()));
+        boolean rendersView =
+                Annotations.find(limit.type(), Controller.class.getName()).isPresent()
+                        && Annotations.find(method, WEB + "RequestMapping").isPresent()
+                        && !Annotations.find(method, WEB + "ResponseBody").isPresent()
+                        && !Annotations.find(limit.type(), WEB + "ResponseBody").isPresent()
+                        && isView(ResolvableType.forMethodReturnType(method, limit.type()));
         boolean told = !limit.annotation().failureIf().isEmpty()
                 || Arrays.stream(method.getParameterTypes()).anyMatch(Errors.class::isAssignableFrom);
         return rendersView && !told
@@ -66,10 +64,5 @@ final class Handlers {
         return CharSequence.class.isAssignableFrom(type)
                 || Stream.concat(Stream.of(type), ClassUtils.getAllInterfacesForClassAsSet(type).stream())
                         .anyMatch(kind -> VIEW.matcher(kind.getName()).matches());
-    }
-
-    private static MergedAnnotation<Annotation> find(AnnotatedElement element, String annotation) {
-        return MergedAnnotations.from(element, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
-                .get(annotation);
     }
 }

@@ -13,7 +13,6 @@ import java.util.concurrent.TimeUnit;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.core.annotation.MergedAnnotation;
-import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.jms.connection.JmsResourceHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ClassUtils;
@@ -23,6 +22,8 @@ import org.springframework.util.ClassUtils;
  * gives up on the message. The engine does the waiting; this class covers the refusals that it gives all the same.
  */
 final class ListenerWait {
+
+    static final String AMQP_LISTENER = "org.springframework.amqp.client.annotation.AmqpListener";
 
     private static final Log LOG = LogFactory.getLog(ListenerWait.class);
     private static final boolean JMS = ClassUtils.isPresent(
@@ -86,8 +87,7 @@ final class ListenerWait {
     }
 
     private static boolean acceptsOnReceipt(Method listener) {
-        MergedAnnotation<?> amqp = MergedAnnotations.from(listener, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
-                .get("org.springframework.amqp.client.annotation.AmqpListener");
+        MergedAnnotation<?> amqp = Annotations.find(listener, AMQP_LISTENER);
         return amqp.isPresent() && !amqp.getString("autoAccept").equalsIgnoreCase("false");
     }
 
