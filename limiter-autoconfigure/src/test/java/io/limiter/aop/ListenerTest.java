@@ -381,12 +381,12 @@ class ListenerTest {
     }
 
     private static boolean isHeld(Thread consumer) {
-        return isIn(consumer, "acquire");
+        return isIn(consumer, "acquire") || isIn(consumer, "acquireOrLeaveOpen");
     }
 
     private static boolean isIn(Thread consumer, String method) {
         return Arrays.stream(consumer.getStackTrace())
                 .anyMatch(frame -> frame.getClassName().equals(ListenerWait.class.getName())
-                        && frame.getMethodName().startsWith(method));
+                        && frame.getMethodName().equals(method));
     }
 }

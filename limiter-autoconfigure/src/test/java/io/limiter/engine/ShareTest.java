@@ -88,8 +88,12 @@ class ShareTest {
         Permit permit = permit(taken);
         permit.count = limit.strategy().acquire(permit.claim).join();
         instances.get(instance).learn(permit, true);
-        limit.strategy().refund(permit.claim.withCost(returned), permit.count.stamp());
-        permit.history.refund(permit, returned, returned == taken, now.get(), () -> Permit.DONE);
+        permit.history.refund(
+                permit,
+                returned,
+                returned == taken,
+                now.get(),
+                () -> limit.strategy().refund(permit.claim.withCost(returned), permit.count.stamp()));
     }
 
     private boolean alone(int instance) {
